@@ -1,0 +1,1 @@
+"""Card sizes, sampling, expansion and colour refinement: compiled kernels, no I/O."""

@@ -1,0 +1,26 @@
+"""The decorator that compiles every kernel."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numba
+
+from pipeline.digest import digest_code
+
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` to run without the GIL, and keep the machine code on disk.
+
+    numba recompiles only when a kernel's own file changes, not when one that it calls does.
+    Naming the cache folder after all of this package's code closes that gap.
+    """
+    configured = numba.config.CACHE_DIR
+    root = Path(configured) if configured else Path(__file__).parent / "__pycache__"
+    numba.config.CACHE_DIR = str(root / f"kernels-{digest_code('cards')[:12]}")
+    try:
+        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    finally:
+        numba.config.CACHE_DIR = configured

@@ -1,0 +1,248 @@
+"""Plan a batch so that each colour class is computed once.
+
+A message-passing layer gives equal states to vertices that colour refinement has not told apart.
+So layer l needs one row for each class of round l, and reads the rows of round l - 1. The plan
+says which, as sparse 0/1 matrices. `train.data.batch` reads it back in the order written here.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pipeline.cards.compile import kernel
+from pipeline.cards.deck import Deck, copy_run, draw_cards, take_graphs
+from pipeline.cards.expand import Cards, expand_cards
+from pipeline.cards.keys import feature_keys, graph_seeds, mix, number_keys, pair
+from pipeline.cards.refine import first_colours, refine_colours
+from pipeline.graphs import Array, Graphs
+
+# A literal 0 would make numba compile each kernel that it is passed to a second time.
+_ZERO: Any = np.int64(0)
+
+
+class PlanOptions(NamedTuple):
+    """What a model needs from a batch.
+
+    Attributes:
+        layers: rounds of refinement.
+        cards: the most cards to draw for a graph.
+        shared: merge the vertices of a colour class; otherwise each vertex is its own class.
+        with_degree: start from colours that include the degree within the card.
+        read_all_rounds: plan a readout of every round, not just the last.
+        add_graph: add each graph itself as one more card, pooled apart from the others.
+        backward: plan the transposed matrices too, for gradients.
+    """
+
+    layers: int
+    cards: int
+    shared: bool = True
+    with_degree: bool = False
+    read_all_rounds: bool = False
+    add_graph: bool = False
+    backward: bool = True
+
+
+class Plan(NamedTuple):
+    """All index arrays end to end in one buffer, so that one copy moves them to a GPU.
+
+    Attributes:
+        indices: uint32, the arrays.
+        lengths: int64, the length of each.
+        vertex_rows: for each class of round 0, a vertex of the source `Graphs` with its features.
+        edge_rows: for each distinct row of edge features, an edge that has it.
+    """
+
+    indices: Array
+    lengths: Array
+    vertex_rows: Array
+    edge_rows: Array
+
+
+class _EdgeKinds(NamedTuple):
+    """The distinct rows of edge features. They `matter` unless edges have no features at all."""
+
+    matter: bool
+    of_edge: Array
+    number: int
+
+
+@kernel
+def plan_batch(
+    source: Graphs, deck: Deck, rows: Array, salt: np.uint64, options: PlanOptions
+) -> Plan:
+    """Draw cards for the graphs at `rows`, expand them, refine their colours and plan the model."""
+    graphs = take_graphs(source, rows)
+    vertex_keys = feature_keys(graphs.vertex_codes, graphs.vertex_values)
+    edge_keys = feature_keys(graphs.edge_codes, graphs.edge_values)
+    seeds = graph_seeds(graphs, vertex_keys, edge_keys, salt)
+    drawn = draw_cards(deck, rows, seeds, options.cards, options.add_graph)
+    cards = expand_cards(graphs, drawn)
+    kind_of_edge, edge_firsts = number_keys(edge_keys)
+    has_edge_features = graphs.edge_codes.shape[1] + graphs.edge_values.shape[1] > 0
+    edge_kinds = _EdgeKinds(has_edge_features, kind_of_edge, len(edge_firsts))
+
+    none = np.empty(0, np.uint32)
+    arrays = [none][:0]
+    _add_pooling(arrays, drawn.card_ptr, options)
+    colours = first_colours(cards, vertex_keys, options.with_degree)
+    spare = np.empty_like(colours)
+    classes, members = _classes(colours, options.shared)
+    first_members = _gather(cards.parent_vertex, members)
+    for depth in range(options.layers + 1):
+        if depth > 0:
+            if options.shared:
+                refine_colours(cards, edge_keys, colours, spare, _ZERO, len(colours))
+                colours, spare = spare, colours
+            previous, previous_count = classes, len(members)
+            classes, members = _classes(colours, options.shared)
+            _add_layer(arrays, cards, members, previous, previous_count, edge_kinds, options)
+        _add_classes(arrays, cards, classes, members)
+        if options.read_all_rounds or depth == options.layers:
+            _add_matrix(arrays, cards.vertex_ptr, classes, len(members), options)
+        else:
+            _add_matrix(arrays, none, none, _ZERO, options)
+
+    lengths = np.empty(len(arrays), np.int64)
+    for i, array in enumerate(arrays):
+        lengths[i] = len(array)
+    indices = np.empty(lengths.sum(), np.uint32)
+    position = _ZERO
+    for array in arrays:
+        copy_run(array, _ZERO, indices, position, len(array))
+        position += len(array)
+    return Plan(
+        indices,
+        lengths,
+        _source_rows(first_members, graphs.vertex_ptr, source.vertex_ptr, rows),
+        _source_rows(edge_firsts, graphs.edge_ptr, source.edge_ptr, rows),
+    )
+
+
+@kernel
+def _source_rows(ascending: Array, ptr: Array, source_ptr: Array, rows: Array) -> Array:
+    """Rows of the taken graphs, in ascending order of graph, as rows of the source."""
+    found = np.empty(len(ascending), np.int64)
+    graph = 0
+    for i, row in enumerate(ascending):
+        while row >= ptr[graph + 1]:
+            graph += 1
+        found[i] = source_ptr[rows[graph]] + row - ptr[graph]
+    return found
+
+
+@kernel
+def _count_to(stop: int) -> Array:
+    numbers = np.empty(stop, np.uint32)
+    for i in range(stop):
+        numbers[i] = i
+    return numbers
+
+
+@kernel
+def _gather(values: Array, index: Array) -> Array:
+    gathered = np.empty(len(index), np.uint32)
+    for i, row in enumerate(index):
+        gathered[i] = values[row]
+    return gathered
+
+
+@kernel
+def _classes(colours: Array, shared: bool) -> tuple[Array, Array]:
+    """Each vertex's class, and one member of each class."""
+    if shared:
+        return number_keys(colours)
+    vertices = _count_to(len(colours))
+    return vertices, vertices
+
+
+@kernel
+def _add_matrix(
+    arrays: list[Array], ptr: Array, index: Array, columns: int, options: PlanOptions
+) -> None:
+    """Append a matrix and its transpose. An empty `ptr` stands for one entry a row."""
+    arrays.append(ptr)
+    arrays.append(index)
+    if not options.backward:
+        arrays.append(ptr[:0])
+        arrays.append(ptr[:0])
+        return
+    column_ptr = np.zeros(columns + 2, np.uint32)
+    for column in index:
+        column_ptr[column + 2] += 1
+    for column in range(2, columns + 2):
+        column_ptr[column] += column_ptr[column - 1]
+    # Mark where rows start, so that one branch-free pass can tell each entry's row.
+    starts = np.zeros(len(index) + 1, np.uint32)
+    for row in range(1, len(ptr)):
+        starts[ptr[row]] += 1
+    row_index = np.empty(len(index), np.uint32)
+    row = 0
+    for entry, column in enumerate(index):
+        row += starts[entry]
+        row_index[column_ptr[column + 1]] = row if len(ptr) else entry
+        column_ptr[column + 1] += 1
+    arrays.append(column_ptr[:-1])
+    arrays.append(row_index)
+
+
+@kernel
+def _add_pooling(arrays: list[Array], card_ptr: Array, options: PlanOptions) -> None:
+    """Append the matrix from cards to graphs; with `add_graph`, to two rows a graph."""
+    step = 1 + options.add_graph
+    ptr = np.zeros((len(card_ptr) - 1) * step + 1, np.uint32)
+    for graph in range(1, len(card_ptr)):
+        ptr[graph * step - options.add_graph] = card_ptr[graph] - options.add_graph
+        ptr[graph * step] = card_ptr[graph]
+    _add_matrix(arrays, ptr, _count_to(card_ptr[-1]), card_ptr[-1], options)
+
+
+@kernel
+def _add_classes(arrays: list[Array], cards: Cards, classes: Array, members: Array) -> None:
+    """Append each class's size and degree."""
+    sizes, degrees = np.zeros(len(members), np.uint32), np.empty(len(members), np.uint32)
+    for number in classes:
+        sizes[number] += 1
+    for number, member in enumerate(members):
+        degrees[number] = cards.arc_ptr[member + 1] - cards.arc_ptr[member]
+    arrays.append(sizes)
+    arrays.append(degrees)
+
+
+@kernel
+def _add_layer(
+    arrays: list[Array],
+    cards: Cards,
+    members: Array,
+    previous: Array,
+    previous_count: int,
+    edge_kinds: _EdgeKinds,
+    options: PlanOptions,
+) -> None:
+    """Append the bipartite graph from the previous classes to those of `members`."""
+    ptr = np.zeros(len(members) + 1, np.uint32)
+    for number, member in enumerate(members):
+        ptr[number + 1] = ptr[number] + cards.arc_ptr[member + 1] - cards.arc_ptr[member]
+    arcs = np.empty(ptr[-1], np.uint32)
+    for number, member in enumerate(members):
+        for entry in range(ptr[number], ptr[number + 1]):
+            arcs[entry] = cards.arc_ptr[member] + entry - ptr[number]
+    sources = _gather(previous, _gather(cards.neighbour, arcs))
+
+    none = ptr[:0]
+    if edge_kinds.matter:
+        kinds = _gather(edge_kinds.of_edge, _gather(cards.parent_edge, arcs))
+        keys = np.zeros((len(arcs), 2), np.uint64)
+        for entry in range(len(arcs)):
+            keys[entry, 0] = mix(pair(sources[entry], kinds[entry]))
+        messages, firsts = number_keys(keys)
+        sources, kinds, message_count = (
+            _gather(sources, firsts),
+            _gather(kinds, firsts),
+            len(firsts),
+        )
+    else:  # With no edge features, a message is its source class.
+        messages, sources, kinds, message_count = sources, none, none, previous_count
+    _add_matrix(arrays, none, _gather(previous, members), previous_count, options)
+    _add_matrix(arrays, none, sources, previous_count, options)
+    _add_matrix(arrays, none, kinds, edge_kinds.number, options)
+    _add_matrix(arrays, ptr, messages, message_count, options)

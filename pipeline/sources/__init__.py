@@ -1,0 +1,63 @@
+"""One module a format, all yielding the same flat arrays in blocks.
+
+To add a format, write a module that meets `Format` and list it in `_FORMATS`.
+"""
+
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, cast
+
+from pipeline.digest import digest_code, digest_file, digest_json
+from pipeline.errors import KdeckError
+from pipeline.sources.options import SourceOptions
+
+if TYPE_CHECKING:
+    from pipeline.sources.source import Source
+
+_FORMATS = ("ogb", "csl", "chembl")
+
+
+class Format(Protocol):
+    DESCRIPTION: str
+
+    def name_of(self, dataset: str) -> str | None:
+        """The default name in the cache, or None if `dataset` is not of this format."""
+
+    def inputs(self, options: SourceOptions) -> Sequence[Path]:
+        """The files that `read` will read, whether or not they are there yet."""
+
+    def read(self, options: SourceOptions) -> "Source":
+        """Open the source, downloading it first if need be."""
+
+
+def _format_of(dataset: str) -> tuple[Format, str]:
+    known = []
+    for module in _FORMATS:
+        candidate = cast(Format, import_module(f"{__name__}.{module}"))
+        if name := candidate.name_of(dataset):
+            return candidate, name
+        known.append(candidate.DESCRIPTION)
+    raise KdeckError(
+        f"'{dataset}' is not a dataset in the cache, or one that kdeck can read:\n  "
+        + "\n  ".join(known)
+    )
+
+
+def default_name(options: SourceOptions) -> str:
+    return _format_of(options.dataset)[1]
+
+
+def read(options: SourceOptions) -> "Source":
+    return _format_of(options.dataset)[0].read(options)
+
+
+def fingerprint(options: SourceOptions) -> str | None:
+    """Changes with the input files, the options and the readers; None if a file is absent."""
+    try:
+        files = _format_of(options.dataset)[0].inputs(options)
+        contents = [digest_file(file) for file in files]
+    except (KdeckError, FileNotFoundError):
+        return None
+    settings = options.model_dump(exclude={"data_root"})
+    return digest_json([contents, settings, digest_code("sources")])

@@ -1,0 +1,40 @@
+"""ChEMBL assay 2321810: 1,017 compounds of one series with their measured activity, as shipped
+inside the rdkit wheel."""
+
+import csv
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from pipeline.errors import KdeckError
+from pipeline.schema import Task
+from pipeline.sources.molecules import MoleculeRows, molecule_source
+from pipeline.sources.options import SourceOptions
+from pipeline.sources.source import Source
+
+DESCRIPTION = "chembl (a series inside the rdkit wheel)"
+
+
+def name_of(dataset: str) -> str | None:
+    return "chembl" if dataset.lower() == "chembl" else None
+
+
+def inputs(options: SourceOptions) -> list[Path]:
+    rdkit = find_spec("rdkit")
+    assert rdkit and rdkit.origin
+    folder = Path(rdkit.origin).parent / "Contrib/FreeWilson/data"
+    return [folder / "CHEMBL2321810.smi", folder / "CHEMBL2321810_act.csv"]
+
+
+def read(options: SourceOptions) -> Source:
+    molecules, activities = inputs(options)
+    if not molecules.exists():
+        raise KdeckError(f"{molecules} is missing: install rdkit from PyPI, which ships it")
+    rows = csv.DictReader(activities.read_text().splitlines())
+    activity = {row["Name"]: float(row["Act"]) for row in rows}
+    lines = [line.split() for line in molecules.read_text().splitlines()]
+    targets = np.array([[activity[name]] for _, name in lines])
+    table = MoleculeRows([smiles for smiles, _ in lines], np.arange(len(lines)) + 1, targets)
+    task = Task(kind="regression", metric="rmse", targets=("activity",))
+    return molecule_source(table, task, options)

@@ -1,0 +1,73 @@
+"""A source made of SMILES strings or mol blocks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from pipeline.digest import digest_bytes
+from pipeline.errors import KdeckError
+from pipeline.graphs import Array
+from pipeline.schema import Task
+from pipeline.sources.ogb_features import MOLECULE_SCHEMA
+from pipeline.sources.options import SourceOptions
+from pipeline.sources.source import Block, Rejection, Source, split_method
+
+_MOLECULES_A_SHARD = 1024
+
+
+@dataclass(frozen=True)
+class MoleculeRows:
+    """Attributes:
+    texts: a SMILES string or a mol block a row.
+    numbers: each row's number as its user sees it, for messages.
+    targets: [rows, targets].
+    split: each row's split, if the input gives it.
+    """
+
+    texts: Sequence[str]
+    numbers: Array
+    targets: Array
+    split: Array | None = None
+
+    def __getitem__(self, rows: slice) -> "MoleculeRows":
+        split = None if self.split is None else self.split[rows]
+        return MoleculeRows(self.texts[rows], self.numbers[rows], self.targets[rows], split)
+
+
+def molecule_source(rows: MoleculeRows, task: Task | None, options: SourceOptions) -> Source:
+    split = split_method(options, "scaffold", molecules=True) if rows.split is None else "given"
+    count = len(rows.texts)
+
+    def blocks() -> Iterator[Callable[[], Block]]:
+        for start in range(0, count, _MOLECULES_A_SHARD):
+            part = rows[start : start + _MOLECULES_A_SHARD]
+            yield partial(_featurise_block, part, start, with_scaffolds=split == "scaffold")
+
+    return Source(MOLECULE_SCHEMA, task, blocks(), count, split, options.split_seed, holds_gil=True)
+
+
+def _featurise_block(rows: MoleculeRows, start: int, with_scaffolds: bool) -> Block:
+    from pipeline.sources.featurise import featurise, parse_molecule, scaffold_smiles
+
+    molecules, readable, rejected = [], [], []
+    for row, text in enumerate(rows.texts):
+        try:
+            molecules.append(parse_molecule(text))
+            readable.append(row)
+        except KdeckError as error:
+            rejected.append(
+                Rejection(int(rows.numbers[row]), text.split("\n")[0][:200], str(error))
+            )
+    kept = np.array(readable, np.int64)
+    key = None if rows.split is None else rows.split[kept]
+    if with_scaffolds:
+        digests = [digest_bytes(scaffold_smiles(molecule).encode()) for molecule in molecules]
+        key = np.array([int(digest[:16], 16) for digest in digests], np.uint64)
+    columns = {
+        "id": pa.array([rows.texts[row].split("\n")[0] for row in readable], pa.string()),
+        "input_atoms": pa.array([m.input_atoms for m in molecules], pa.list_(pa.int32())),
+    }
+    return Block(featurise(molecules), rows.targets[kept], start + kept, key, columns, rejected)

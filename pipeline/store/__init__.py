@@ -1,0 +1,1 @@
+"""The cache: its format, writer, reader and verification. See docs/formats.md."""

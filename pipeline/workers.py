@@ -1,0 +1,76 @@
+"""Run one Dask task a shard, on threads, processes or a cluster."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from pipeline.errors import KdeckError
+
+Result = TypeVar("Result")
+
+_TASKS_A_WORKER = 4
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` local workers (by default one a core), or the dask.distributed `scheduler`."""
+
+    count: int | None = None
+    scheduler: str | None = None
+
+    def run(
+        self, tasks: Iterable[Callable[[], Result]], holds_gil: bool = False
+    ) -> Iterator[Result]:
+        """The tasks' results, in order.
+
+        Tasks are taken a few a worker at a time, so a source is never read whole.
+        """
+        import dask
+        from dask.system import CPU_COUNT
+
+        count, pending = self.count or CPU_COUNT, iter(tasks)
+        with ExitStack() as stack:
+            how: dict[str, Any] = {"scheduler": "threads", "num_workers": count}
+            if self.scheduler:
+                client = stack.enter_context(self._connect())
+                count, how = max(1, sum(client.nthreads().values())), {"scheduler": client}
+            while wave := list(islice(pending, count * _TASKS_A_WORKER)):
+                if holds_gil and how["scheduler"] == "threads" and min(count, len(wave)) > 1:
+                    pool = stack.enter_context(_process_pool(count))
+                    how = {"scheduler": "processes", "pool": pool, "chunksize": 1}
+                delayed = [dask.delayed(_call, pure=False)(_Opaque(task)) for task in wave]
+                for result in dask.compute(*delayed, **how):
+                    if isinstance(result, KdeckError | OSError):
+                        raise result
+                    yield result
+
+    def _connect(self) -> Any:
+        from distributed import Client
+
+        try:
+            return Client(self.scheduler, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise KdeckError(f"no Dask scheduler answers at {self.scheduler}: {error}") from error
+
+
+class _Opaque:
+    """Keeps Dask from searching a task's arrays for other tasks."""
+
+    def __init__(self, task: Callable[[], Any]) -> None:
+        self.task = task
+
+
+def _call(wrapped: _Opaque) -> Any:
+    try:
+        return wrapped.task()
+    except (KdeckError, OSError) as error:
+        return error  # raised by the caller, as Dask would append a traceback to its message
+
+
+def _process_pool(count: int) -> Any:
+    # loky's workers start afresh without importing __main__, so users' scripts need no guard.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(count)
