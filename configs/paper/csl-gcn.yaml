@@ -1,0 +1,2 @@
+extends: csl-gin.yaml
+model: {backbone: gcn}

@@ -1,0 +1,1 @@
+extends: [csl-gin.yaml, pna.yaml]

@@ -1,0 +1,2 @@
+extends: cycles-gin.yaml
+model: {backbone: gcn}

@@ -1,0 +1,1 @@
+extends: [cycles-gin.yaml, pna.yaml]

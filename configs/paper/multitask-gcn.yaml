@@ -1,0 +1,2 @@
+extends: multitask-gin.yaml
+model: {backbone: gcn}

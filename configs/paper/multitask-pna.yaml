@@ -1,0 +1,1 @@
+extends: [multitask-gin.yaml, pna.yaml]

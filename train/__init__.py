@@ -1,0 +1,1 @@
+"""Cache in, model out: stream decks, train k-Reconstruction GNNs and use them."""

@@ -1,0 +1,58 @@
+"""Training."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pipeline.cli.common import K_HELP, CacheOption, StoredDatasetOption
+
+Option = typer.Option
+
+SetOption = Annotated[
+    list[str] | None,
+    Option("--set", help="Change a setting, as in train.lr=0.01; repeatable.", metavar="KEY=VALUE"),
+]
+
+
+def fit(
+    context: typer.Context,
+    cache: CacheOption = "shards/",
+    dataset: StoredDatasetOption = None,
+    k: Annotated[str | None, Option(help=K_HELP)] = None,
+    config: Annotated[Path | None, Option(help="A YAML file of changes to the defaults.")] = None,
+    seed: Annotated[int | None, Option(help="Seed of the weights and the order.")] = None,
+    epochs: Annotated[int | None, Option(help="The most epochs to train.")] = None,
+    assignments: SetOption = None,
+    folds: Annotated[int | None, Option(min=3, help="Cross-validate: a run a fold.")] = None,
+    repeats: Annotated[int, Option(min=1, help="Repeat with this many seeds.")] = 1,
+    out: Annotated[
+        Path | None, Option(help="The run's folder. Default: a new one in runs/.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the run in --out.")] = False,
+) -> None:
+    if context.invoked_subcommand:
+        return
+    from pipeline.store.reader import Cache
+    from train.config_files import merge, parse_assignments, read_layers
+    from train.experiment import choose_config, default_folder, train_repeats, train_run
+
+    given = {"dataset": dataset, "k": k, "seed": seed}
+    flags = merge(
+        parse_assignments(assignments or []), {key: v for key, v in given.items() if v is not None}
+    )
+    if epochs is not None:
+        flags = merge(flags, {"train": {"epochs": epochs}})
+    store = Cache(cache)
+    settings = choose_config(store, read_layers(config) if config else [], flags)
+    if folds or repeats > 1:
+        from train.report import markdown_table, summarise, table_rows
+
+        out = out or default_folder(settings)
+        runs = train_repeats(store, settings, out, folds, repeats, overwrite)
+        typer.echo(markdown_table(table_rows(summarise(runs), each_run=True)))
+    else:
+        run = train_run(store, settings, out, overwrite)
+        result = {"run": str(run.path), "dataset": settings.dataset, "k": settings.k}
+        typer.echo(json.dumps(result | run.read_metrics(), indent=2))

@@ -1,0 +1,1 @@
+"""From a cache to tensors: order, prefetch and batches."""

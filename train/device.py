@@ -1,0 +1,33 @@
+"""Where the model runs."""
+
+import ctypes
+import platform
+
+import torch
+
+from pipeline.errors import KdeckError
+from train.config import RuntimeConfig
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def _reuse_freed_memory() -> None:
+    """glibc hands each freed tensor back to the kernel, and faulting the pages in again takes a
+    sixth of a step. Let it keep up to 1 GiB for the next one."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it accepts
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def set_up_device(runtime: RuntimeConfig) -> torch.device:
+    _reuse_freed_memory()
+    if runtime.threads:
+        torch.set_num_threads(runtime.threads)
+    if runtime.device == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.zeros(1, device=runtime.device).device
+    except (RuntimeError, AssertionError) as error:
+        reason = str(error).splitlines()[0]
+        raise KdeckError(f"cannot use runtime.device={runtime.device}: {reason}") from error

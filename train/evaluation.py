@@ -1,0 +1,121 @@
+"""Score a model on a split."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from pipeline.cards.sample import make_salt
+from pipeline.graphs import Array
+from pipeline.progress import progress
+from pipeline.schema import Metric
+from train import metrics
+from train.data.loader import Deal, Loader, Step
+from train.data.stream import Stream
+from train.models.base import GraphModel
+from train.models.norm import WeightedBatchNorm
+from train.objective import Objective, training_moments
+
+EVALUATION_SALT = make_salt("evaluate")
+
+# Validation batches never change, so those of a split with up to this many vertices and edges
+# in its cards (about 200 MB of indices) are assembled once.
+_KEPT_SIZE = 10_000_000
+
+
+class Evaluation(NamedTuple):
+    """The mean loss, and the outputs (values or logits) beside their targets."""
+
+    loss: float
+    targets: Array
+    outputs: Array
+
+    def score(self, metric: Metric) -> float:
+        return metrics.score(metric, self.targets, self.outputs)
+
+
+class Evaluator:
+    def __init__(
+        self, model: GraphModel, loader: Loader, stream: Stream, objective: Objective
+    ) -> None:
+        self.model, self.loader, self.stream, self.objective = model, loader, stream, objective
+        self.config = stream.config.train
+        self.deal = Deal.of(self.config.eval_cards, EVALUATION_SALT, training=False)
+        self._kept: dict[str, list[Step]] = {}
+
+    def _steps(self, split: str) -> Iterable[Step]:
+        if split in self._kept:
+            return self._kept[split]
+        stream, batch_size = self.stream, self.config.eval_batch_size
+        steps = self.loader.steps(stream.in_order(split), batch_size, self.deal)
+        graphs, count = stream.dataset.graphs, len(stream.rows[split])
+        cards = stream.deck.card_count / graphs.graph_count if stream.deck else 1
+        size = min(cards, self.deal.cards) * (graphs.vertices + graphs.edges) / graphs.graph_count
+        if split == "valid" and count * size <= _KEPT_SIZE and self.model.config.kind == "gnn":
+            return self._kept.setdefault(split, list(steps))
+        return progress(steps, delay=5, total=-(-count // batch_size), desc=f"Scoring {split}")
+
+    @torch.no_grad()
+    def evaluate(self, split: str) -> Evaluation:
+        model = self.model.eval()
+        losses, targets, outputs, labels = [], [], [], 0
+        for step in self._steps(split):
+            labels += step.labels
+            for inputs, piece_targets in step.pieces:
+                raw = model(inputs)
+                losses.append(self.objective.summed_loss(model, raw, piece_targets))
+                targets.append(piece_targets)
+                outputs.append(model.in_target_units(raw))
+        loss = torch.stack(losses).sum().item() / labels
+        return Evaluation(loss, torch.cat(targets).cpu().numpy(), torch.cat(outputs).cpu().numpy())
+
+    @torch.no_grad()
+    def refresh_norms(self) -> None:
+        """Replace batch norm's running statistics, which lag behind the weights, by averages
+        over a fixed sample of training graphs."""
+        norms = [module for module in self.model.modules() if isinstance(module, WeightedBatchNorm)]
+        if not norms or not self.config.norm_refresh_graphs:
+            return
+        if "sample" not in self._kept:
+            sample = self.stream.sample(self.config.norm_refresh_graphs)
+            deal = Deal.of(self.config.cards, EVALUATION_SALT, training=False)
+            self._kept["sample"] = list(
+                self.loader.steps([sample], self.config.eval_batch_size, deal)
+            )
+        self.model.eval()
+        momentum = norms[0].momentum
+        for norm in norms:
+            norm.train().reset_running_stats()
+            norm.momentum = None
+        for step in self._kept["sample"]:
+            for inputs, _ in step.pieces:
+                self.model(inputs)
+        for norm in norms:
+            norm.eval().momentum = momentum
+
+    def test_metrics(self) -> dict[str, Any]:
+        """The test score, beside that of a model that ignores the graph."""
+        test, metric, task = self.evaluate("test"), self.objective.metric, self.stream.task
+        constant = test._replace(
+            outputs=np.broadcast_to(self._constant_guess(), test.outputs.shape)
+        )
+        result: dict[str, Any] = {
+            "test": test.score(metric),
+            "test_constant": constant.score(metric),
+        }
+        if len(task.targets) > 1:
+            scores = metrics.task_scores(metric, test.targets, test.outputs)
+            result["test_by_target"] = dict(zip(task.targets, scores, strict=True))
+        return result
+
+    def _constant_guess(self) -> Array:
+        """The training mean, or outputs that favour the commonest training class."""
+        task = self.stream.task
+        if task.kind == "multiclass":
+            classes = np.arange(task.outputs)
+            return np.sum(
+                [(part == classes).sum(axis=0) for part in self.stream.targets("train")], 0
+            )
+        mean, _ = training_moments(self.stream)
+        return mean if task.kind == "regression" else mean - 0.5

@@ -1,0 +1,42 @@
+"""What training needs from any model."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from pipeline.cards.size import CardSize
+from pipeline.graphs import Array
+from pipeline.schema import Schema
+from pipeline.store.reader import Examples
+from train.config import ModelConfig
+from train.data.batch import Move
+from train.data.loader import Deal
+from train.data.stream import Stream
+
+
+class GraphModel(nn.Module, ABC):
+    """Maps what `collate` made to [graphs, outputs]: logits, or standardised targets."""
+
+    target_mean: Tensor
+    target_scale: Tensor
+
+    def __init__(self, config: ModelConfig, k: CardSize, schema: Schema, outputs: int) -> None:
+        super().__init__()
+        self.config, self.k = config, k
+        self.register_buffer("target_mean", torch.zeros(outputs))
+        self.register_buffer("target_scale", torch.ones(outputs))
+
+    @abstractmethod
+    def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Any:
+        """The inputs for the graphs at `rows`. Runs on a prefetch thread."""
+
+    def check_size(self, n: int) -> None:
+        """Refuse, with the cost, a graph on n vertices if it is too large for this model."""
+
+    def prepare(self, stream: Stream) -> None:
+        """Take from the training cards whatever is counted and not learned."""
+
+    def in_target_units(self, outputs: Tensor) -> Tensor:
+        return outputs * self.target_scale + self.target_mean

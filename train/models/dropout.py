@@ -1,0 +1,19 @@
+"""Dropout, with a faster mask on the CPU."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+_LEVELS = 2**16
+
+
+def dropout(rows: Tensor, probability: float, training: bool) -> Tensor:
+    """torch's CPU generator takes 15 ns for each entry of a mask, a tenth of a whole step. Here
+    each 64-bit draw serves four entries, so `probability` is rounded down to a 65,536th."""
+    if not training or not probability or rows.device.type != "cpu":
+        return functional.dropout(rows, probability, training)
+    dropped = int(probability * _LEVELS)
+    words = torch.empty(-(-rows.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    draws = words.view(torch.int16)[: rows.numel()].view(rows.shape)
+    mask = draws.ge_(dropped - _LEVELS // 2).to(rows.dtype)
+    return rows * mask.mul_(_LEVELS / (_LEVELS - dropped))

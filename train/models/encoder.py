@@ -1,0 +1,43 @@
+"""Features to vectors."""
+
+from itertools import accumulate
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from pipeline import schema
+from train.data.batch import Features
+
+
+class FeatureEncoder(nn.Module):
+    """One embedding for each categorical column, summed, as in OGB's `AtomEncoder`, plus a linear
+    map of the continuous columns. With no features, every row gets the same learned vector."""
+
+    offsets: Tensor
+
+    def __init__(self, features: schema.Features, width: int) -> None:
+        super().__init__()
+        *offsets, rows = accumulate(features.categories, initial=0)
+        self.register_buffer("offsets", torch.tensor(offsets, dtype=torch.long), persistent=False)
+        tables = [torch.empty(size, width) for size in features.categories]
+        self.table = (
+            nn.Parameter(torch.cat([*map(nn.init.xavier_uniform_, tables)])) if rows else None
+        )
+        self.linear = nn.Linear(features.values, width) if features.values else None
+        self.constant = None if features.columns else nn.Parameter(torch.randn(1, width))
+
+    def forward(self, features: Features) -> Tensor:
+        codes, values = features
+        if self.constant is not None:
+            return self.constant.expand(len(codes), -1)
+        parts = []
+        if self.table is not None:
+            known = (codes >= 0).to(self.table.dtype)  # an unseen category adds nothing
+            rows = codes.clamp(min=0) + self.offsets
+            parts.append(
+                functional.embedding_bag(rows, self.table, mode="sum", per_sample_weights=known)
+            )
+        if self.linear is not None:
+            parts.append(self.linear(values.to(self.linear.weight.dtype)))
+        return sum(parts[1:], parts[0])

@@ -1,0 +1,90 @@
+"""The k-Reconstruction GNN."""
+
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from pipeline.cards.expand import expand_cards
+from pipeline.cards.share import PlanOptions
+from pipeline.cards.size import CardSize
+from pipeline.graphs import Array, budgeted_runs
+from pipeline.schema import Schema
+from pipeline.store.reader import Examples
+from train.config import ModelConfig
+from train.data.batch import CardBatch, Move, assemble
+from train.data.loader import Deal
+from train.data.stream import Stream
+from train.models.backbone import CONVS, Backbone
+from train.models.base import GraphModel
+from train.models.deep_sets import DeepSets, check_pooling_factor, deck_sizes
+from train.models.pna import PnaConv
+
+_GRAPHS_FOR_DEGREES = 50_000
+_ARCS_AT_ONCE = 2**22
+
+
+class Inputs(NamedTuple):
+    cards: CardBatch
+    deck_sizes: Tensor | None
+
+
+class ReconstructionGnn(GraphModel):
+    """Cotta, Morris and Ribeiro 2021: rho(mean over cards S of phi(GNN(G[S])))."""
+
+    def __init__(self, config: ModelConfig, k: CardSize, schema: Schema, outputs: int) -> None:
+        super().__init__(config, k, schema, outputs)
+        self.backbone = Backbone(config, schema)
+        self.deep_sets = DeepSets(config, self.backbone.width, outputs)
+
+    def embed(self, inputs: Inputs) -> Tensor:
+        return self.deep_sets.pool(
+            self.backbone(inputs.cards), inputs.cards.pooling, inputs.deck_sizes
+        )
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.deep_sets(self.embed(inputs))
+
+    def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Inputs:
+        config = self.config
+        options = PlanOptions(
+            layers=config.layers,
+            cards=deal.cards,
+            shared=not (deal.training and config.dropout_mask == "vertex"),
+            with_degree=CONVS[config.backbone].reads_neighbour_degrees,
+            read_all_rounds=config.jumping_knowledge != "last",
+            add_graph=config.join_graph,
+            backward=deal.training,
+        )
+        cards = assemble(examples, rows, deal.salt, options, move)
+        if config.pooling == "mean":
+            return Inputs(cards, None)
+        taken = examples.take(rows)
+        drawn = np.minimum(taken.deck.card_counts, deal.cards)
+        sizes = deck_sizes(self.k, taken.graphs.vertex_counts, drawn, config.join_graph)
+        return Inputs(cards, move(sizes))
+
+    def prepare(self, stream: Stream) -> None:
+        if self.config.pooling == "scaled_sum" and stream.deck:
+            train = stream.config.train
+            limits = [n for n in (stream.deck.cards, train.cards, train.eval_cards) if n]
+            largest = max(stream.dataset.graphs.graphs_by_size)
+            check_pooling_factor(self.k, largest, min(limits, default=None))
+        if convs := [conv for conv in self.backbone.convs if isinstance(conv, PnaConv)]:
+            examples, rows = stream.sample(_GRAPHS_FOR_DEGREES)
+            mean = mean_log_degree(examples.take(rows))
+            for conv in convs:
+                conv.mean_log_degree.fill_(mean or 1)  # cards with no edges need no scale
+
+
+def mean_log_degree(examples: Examples) -> float:
+    """PNA's δ: the mean of log(degree + 1) over the vertices of all cards."""
+    graphs, deck, _ = examples
+    total = count = 0.0
+    costs = deck.card_counts * (graphs.vertex_counts + graphs.edge_counts)
+    for start, stop in budgeted_runs(costs, _ARCS_AT_ONCE):
+        part = examples.take(np.arange(start, stop))
+        histogram = np.bincount(np.diff(expand_cards(part.graphs, part.deck).arc_ptr))
+        total += float(histogram @ np.log1p(np.arange(len(histogram))))
+        count += int(histogram.sum())
+    return total / count

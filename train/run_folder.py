@@ -1,0 +1,119 @@
+"""The files of a run. None is a pickle. See docs/formats.md."""
+
+import csv
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from pipeline.errors import CacheError, KdeckError
+from pipeline.schema import Schema, Task
+from pipeline.spreadsheet import csv_bytes
+from pipeline.store.folder import PARTIAL_SUFFIX, write_atomically
+from pipeline.store.format import Document
+from train.config import Config
+from train.config_files import read_yaml, validate
+
+RECORD, CONFIG, WEIGHTS = "run.json", "config.yaml", "weights.safetensors"
+METRICS, HISTORY, CHECKPOINT = "metrics.json", "history.csv", "checkpoint.safetensors"
+_FILES = (METRICS, CHECKPOINT, WEIGHTS, HISTORY, CONFIG, RECORD)
+
+
+class RunRecord(Document):
+    """What prediction needs besides the config and the weights, so that it needs no cache.
+
+    Attributes:
+        settings: the fingerprint of the config, without its `runtime` section.
+        data: the fingerprint of the graphs, labels, split and cards.
+        cards: cards a graph in the deck that it trained on; None for whole decks.
+    """
+
+    settings: str
+    data: str
+    features: Schema
+    task: Task
+    cards: int | None
+    deck_seed: int
+
+
+class RunFolder:
+    """A run is finished once it has its metrics."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / METRICS).exists()
+
+    def read_record(self) -> RunRecord:
+        path = self.path / RECORD
+        if not path.exists():
+            raise KdeckError(f"{self.path} is not a run: it has no {RECORD}")
+        return RunRecord.decode(path.read_bytes(), str(path))
+
+    def read_config(self) -> Config:
+        return validate(read_yaml(self.path / CONFIG))
+
+    def read_metrics(self) -> dict[str, Any]:
+        try:
+            return json.loads((self.path / METRICS).read_bytes())
+        except ValueError as error:
+            raise CacheError(f"{self.path / METRICS} is damaged: {error}") from error
+
+    def read_history(self) -> list[dict[str, float]]:
+        rows = csv.DictReader((self.path / HISTORY).read_text().splitlines())
+        return [{key: float(value) for key, value in row.items()} for row in rows]
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.path / ".kdeck.lock", timeout=0):
+                yield
+        except Timeout:
+            raise KdeckError(f"another process is training in {self.path}") from None
+
+    def claim(self, record: RunRecord, config: Config, overwrite: bool) -> None:
+        """Start this run here. The same run, finished or not, is left to be reused or resumed."""
+        path = self.path / RECORD
+        same = path.exists() and path.read_bytes() == record.encode()
+        if not same and not overwrite and any((self.path / name).exists() for name in _FILES):
+            raise KdeckError(
+                f"{self.path} holds another run. Choose another --out, or pass --overwrite"
+            )
+        if not same or (overwrite and self.is_finished):
+            for name in _FILES:
+                (self.path / name).unlink(missing_ok=True)
+        for file in self.path.glob("*.partial"):
+            if PARTIAL_SUFFIX.sub("", file.name) in _FILES:
+                file.unlink()
+        if not self.is_finished:
+            self.write(RECORD, record.encode())
+            self.write(CONFIG, yaml.safe_dump(config.model_dump(), sort_keys=False).encode())
+
+    def write(self, name: str, content: bytes) -> None:
+        write_atomically(self.path / name, content, durable=name != HISTORY)
+
+    def write_history(self, history: Sequence[Mapping[str, float]]) -> None:
+        self.write(HISTORY, csv_bytes(list(history[0]), [list(row.values()) for row in history]))
+
+    def finish(self, metrics: Mapping[str, Any]) -> None:
+        self.write(METRICS, (json.dumps(metrics, indent=2) + "\n").encode())
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+
+
+def new_folder(stem: Path) -> Path:
+    """Create and return `stem-1`, or `stem-2` if that is taken, and so on."""
+    number = 1
+    while True:
+        try:
+            (path := stem.with_name(f"{stem.name}-{number}")).mkdir(parents=True)
+            return path
+        except FileExistsError:
+            number += 1
