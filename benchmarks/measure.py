@@ -1,0 +1,96 @@
+"""Clocks and result rows."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pipeline.errors import KdeckError
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where the data is, a scratch folder, and the threads that both sides get."""
+
+    data: Path
+    scratch: Path
+    threads: int
+
+
+class Row(NamedTuple):
+    """A cost on both sides, so that a ratio above 1 favours kdeck."""
+
+    what: str
+    unit: str
+    ours: float
+    theirs: float | None = None
+    note: str = ""
+
+    def cells(self) -> dict[str, str]:
+        return {
+            "what": self.what,
+            "kdeck": f"{self.ours:.4g} {self.unit}",
+            "peer": f"{self.theirs:.4g} {self.unit}" if self.theirs else "",
+            "ratio": f"{self.theirs / self.ours:.2f}×" if self.theirs else "",
+            "note": self.note,
+        }
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+
+
+def run_python(*arguments: object) -> Usage:
+    """The wall time and peak memory of a whole process."""
+    started = time.perf_counter()
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(
+            [sys.executable, *map(str, arguments)], stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            output.seek(0)
+            raise KdeckError(f"{arguments} failed:\n{output.read().decode()[-2000:]}")
+    return Usage(time.perf_counter() - started, usage.ru_maxrss / 1e3)
+
+
+def alternate(
+    sides: Sequence[Callable[[int], object]], rounds: int, warm_up: int = 1
+) -> list[float]:
+    """Each side's mean milliseconds a call. The sides take turns on the same input number, so
+    that a machine whose speed drifts treats them alike."""
+    seconds = np.zeros((warm_up + rounds, len(sides)))
+    for turn in range(warm_up + rounds):
+        for column, side in enumerate(sides):
+            started = time.perf_counter()
+            side(turn)
+            seconds[turn, column] = time.perf_counter() - started
+    return (1e3 * seconds[warm_up:].mean(axis=0)).tolist()
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    import torch
+
+    cores, threads = os.sched_getaffinity(0), torch.get_num_threads()
+    os.sched_setaffinity(0, {min(cores)})
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+        torch.set_num_threads(threads)
+
+
+def megabytes(folder: Path) -> float:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / 1e6

@@ -1,0 +1,173 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from pipeline.cards.sample import make_salt
+from pipeline.store.reader import Cache
+from tests.helpers import TINY, config_with, write_gzip, write_ogb
+from train.checkpoint import read_tensors
+from train.data.loader import Deal
+from train.data.stream import Stream
+from train.evaluation import Evaluator
+from train.run_folder import RunFolder
+from train.trainer import Trainer
+
+
+@pytest.fixture
+def built(toy, run_pipeline):
+    run_pipeline("build-deck --dataset ogbg-molhiv --k half --k n-1")
+
+
+def test_the_plain_gin_is_at_chance_on_csl_and_cards_solve_it(run_pipeline, run_train):
+    run_pipeline("build-deck --dataset csl --k n-1")
+    assert json.loads(run_train("--k n --epochs 10").stdout)["test"] == pytest.approx(0.1)
+    assert json.loads(run_train("").stdout)["test"] >= 0.95
+
+
+def test_regression_learns_in_the_targets_own_units(run_pipeline, run_train):
+    _, labels = write_ogb(Path("data/ogbg_molesol"), count=200, tasks=2, regression=True)
+    rows = [",".join("" if np.isnan(y) else str(5000 + 100 * y) for y in row) for row in labels]
+    write_gzip(Path("data/ogbg_molesol/raw/graph-label.csv.gz"), "\n".join(rows))
+    run_pipeline("build-deck --dataset ogbg-molesol --k n-1")
+    metrics = json.loads(
+        run_train(
+            "--epochs 30 --set train.batch_size=8 --set model.readout=sum --set model.layers=1"
+        ).stdout
+    )
+    assert 1 < metrics["test"] < 0.4 * metrics["test_constant"]
+
+
+@pytest.mark.parametrize("regression", [False, True])
+def test_missing_labels_add_nothing_to_the_loss(run_pipeline, regression):
+    name = "ogbg_molesol" if regression else "ogbg_moltox21"
+    write_ogb(Path("data", name), tasks=3, regression=regression)
+    run_pipeline(f"build-deck --dataset {name} --k n-1")
+    config = config_with("train.standardise_targets=false")
+    trainer = Trainer(Stream(Cache("shards").dataset(), config))
+    outputs = torch.tensor([[0.5, -1, 2], [3, 1, -2]], requires_grad=True)
+    targets = torch.tensor([[1, np.nan, 0], [np.nan, 0, 1]])
+    known, functional = ~targets.isnan(), torch.nn.functional
+    reference = functional.mse_loss if regression else functional.binary_cross_entropy_with_logits
+    loss = trainer.objective.summed_loss(trainer.model, outputs, targets)
+    torch.testing.assert_close(loss, reference(outputs[known], targets[known], reduction="sum"))
+    loss.backward()
+    assert torch.equal(outputs.grad != 0, known)
+
+
+def test_the_epoch_is_chosen_on_validation_and_the_test_split_scored_once(
+    built, run_train, monkeypatch
+):
+    scored, evaluate = [], Evaluator.evaluate
+
+    def record(self, split):
+        scored.append((split, {name: t.clone() for name, t in self.model.state_dict().items()}))
+        return evaluate(self, split)
+
+    monkeypatch.setattr(Evaluator, "evaluate", record)
+    metrics = json.loads(run_train(f"{TINY} --epochs 8 --out run --set train.lr=0.1").stdout)
+    history = RunFolder("run").read_history()
+    assert [split for split, _ in scored] == ["valid"] * 8 + ["test"]
+    assert metrics["valid"] == max(row["valid"] for row in history) > history[-1]["valid"]
+    assert history[metrics["epoch"] - 1]["valid"] == metrics["valid"]
+    chosen, saved = (
+        scored[metrics["epoch"] - 1][1],
+        read_tensors(Path("run/weights.safetensors"))[0],
+    )
+    torch.testing.assert_close(scored[-1][1], chosen, rtol=0, atol=0)
+    torch.testing.assert_close(saved, chosen, rtol=0, atol=0)
+
+
+def test_a_seed_fixes_the_weights_for_any_number_of_prefetch_threads(built, run_train):
+    # 36 training graphs in fives leave a last batch of one.
+    for out, option in (("a", ""), ("b", "--set runtime.prefetch_threads=3"), ("c", "--seed 1")):
+        run_train(f"{TINY} --set train.batch_size=5 --out {out} {option}")
+    a, b, c = (Path(out, "weights.safetensors").read_bytes() for out in "abc")
+    assert a == b != c
+
+
+def test_each_epoch_draws_other_cards(built):
+    trainer = Trainer(Stream(Cache("shards").dataset(), config_with("model.dropout=0")))
+    ((examples, rows),) = trainer.stream.in_order("train")
+
+    def outputs(epoch):
+        step = trainer.loader.step(examples, rows, Deal.of(2, make_salt("train", 0, epoch), True))
+        return trainer.model(step.pieces[0][0])
+
+    assert torch.equal(outputs(0), outputs(0))
+    assert not torch.allclose(outputs(0), outputs(1))
+
+
+def test_dataset_and_k_come_from_flags_then_config_then_the_last_deck(
+    built, run_pipeline, run_train
+):
+    run_pipeline("build-deck --dataset csl --k n-2 --no-remember")
+    Path("mine.yaml").write_text("k: half")
+    for line, dataset, k, origin in (
+        ("", "ogbg-molhiv", "n-1", "the last build-deck"),
+        ("--config mine.yaml", "ogbg-molhiv", "half", "the config"),
+        ("--config mine.yaml --dataset csl --k n-2", "csl", "n-2", "the command line"),
+    ):
+        result = run_train(f"{TINY} {line}")
+        assert f"k = {k} (from {origin})" in result.stderr
+        assert json.loads(result.stdout)["run"] == f"runs/{dataset}-{k}-1"
+    assert json.loads(run_train(TINY).stdout)["run"] == "runs/ogbg-molhiv-n-1-2"
+
+
+def test_early_stopping(built, run_train):
+    metrics = json.loads(run_train(f"{TINY} --epochs 200 --set train.patience=2 --out run").stdout)
+    assert len(RunFolder("run").read_history()) == metrics["epoch"] + 2
+
+
+def test_the_scaled_sum_is_refused_where_its_factor_passes_a_million(run_pipeline, run_train):
+    run_pipeline("build-deck --dataset csl --k n-2 --k half")
+    run_train(f"{TINY} --k n-2 --set model.pooling=scaled_sum")
+    message = run_train(f"{TINY} --k half --set model.pooling=scaled_sum", fails=True).stderr
+    assert "by 6.73e+10, past the limit of 1,000,000" in message
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("split/scaffold/valid", "", "valid split of ogbg-molhiv has no labelled graph"),
+        (
+            "raw/graph-label",
+            "0\n1\n0\n1\n1\n" * 12,
+            "valid split of ogbg-molhiv has only one class",
+        ),
+    ],
+)
+def test_a_useless_validation_split_is_refused(toy, run_pipeline, run_train, name, text, message):
+    write_gzip(Path(f"data/ogbg_molhiv/{name}.csv.gz"), text)
+    run_pipeline("build-deck --dataset ogbg-molhiv --k n-1")
+    error = run_train(TINY, fails=True).stderr
+    assert message in error and "--split stratified" in error
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("--k n-3", "pipeline build-deck --dataset ogbg-molhiv --k n-3"),
+        ("--dataset other", "Choose with --dataset from: ogbg-molhiv"),
+        ("--cache nowhere", "holds no dataset"),
+        ("--config absent.yaml", "absent.yaml does not exist"),
+        ("--set train.metric=rmse", "a binary task has"),
+        ("--set runtime.device=abacus", "cannot use runtime.device"),
+    ],
+)
+def test_mistakes_get_a_message_and_leave_no_run(built, run_train, line, message):
+    assert message in run_train(line, fails=True).stderr
+    assert not Path("runs").exists()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_gpu_is_used_and_agrees_with_the_cpu(built):
+    losses = {}
+    for device in ("auto", "cpu"):
+        config = config_with("model.dropout=0", f"runtime.device={device}")
+        trainer = Trainer(Stream(Cache("shards").dataset(), config))
+        trainer.train_epoch(RunFolder(device))
+        losses[trainer.device.type] = trainer.evaluator.evaluate("valid").loss
+    assert losses["cuda"] == pytest.approx(losses["cpu"], rel=1e-2)
