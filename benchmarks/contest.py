@@ -81,6 +81,7 @@ class Contest:
         self.pyg_optimiser.step()
 
     def our_step(self, rows: Array) -> None:
-        """Assembles the batch too, and not ahead on another thread."""
-        step = self.trainer.loader.step(self.examples, rows, self.deal(training=True))
-        self.trainer.step(step, self.config.train.lr)
+        """Assembles the batch too, with no chance to do so ahead."""
+        window = self.examples, rows
+        for piece in self.trainer.loader.pieces([window], len(rows), self.deal(training=True)):
+            self.trainer.learn(piece, self.config.train.lr)

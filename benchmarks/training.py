@@ -18,7 +18,7 @@ def loader(bench: Bench, batches_a_round: int = 32, rounds: int = 4) -> Iterator
 
     def ours(turn: int) -> None:
         window = contest.examples, rows[turn]
-        for _ in contest.trainer.loader.steps([window], BATCH, contest.deal(training=True)):
+        for _ in contest.trainer.loader.pieces([window], BATCH, contest.deal(training=True)):
             pass
 
     def theirs(turn: int) -> None:

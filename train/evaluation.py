@@ -11,7 +11,7 @@ from pipeline.graphs import Array
 from pipeline.progress import progress
 from pipeline.schema import Metric
 from train import metrics
-from train.data.loader import Deal, Loader, Step
+from train.data.loader import Deal, Loader, Piece
 from train.data.stream import Stream
 from train.models.base import GraphModel
 from train.models.norm import WeightedBatchNorm
@@ -42,31 +42,30 @@ class Evaluator:
         self.model, self.loader, self.stream, self.objective = model, loader, stream, objective
         self.config = stream.config.train
         self.deal = Deal.of(self.config.eval_cards, EVALUATION_SALT, training=False)
-        self._kept: dict[str, list[Step]] = {}
+        self._kept: dict[str, list[Piece]] = {}
 
-    def _steps(self, split: str) -> Iterable[Step]:
+    def _pieces(self, split: str) -> Iterable[Piece]:
         if split in self._kept:
             return self._kept[split]
         stream, batch_size = self.stream, self.config.eval_batch_size
-        steps = self.loader.steps(stream.in_order(split), batch_size, self.deal)
+        pieces = self.loader.pieces(stream.in_order(split), batch_size, self.deal)
         graphs, count = stream.dataset.graphs, len(stream.rows[split])
         cards = stream.deck.card_count / graphs.graph_count if stream.deck else 1
         size = min(cards, self.deal.cards) * (graphs.vertices + graphs.edges) / graphs.graph_count
         if split == "valid" and count * size <= _KEPT_SIZE and self.model.config.kind == "gnn":
-            return self._kept.setdefault(split, list(steps))
-        return progress(steps, delay=5, total=-(-count // batch_size), desc=f"Scoring {split}")
+            return self._kept.setdefault(split, list(pieces))
+        return progress(pieces, delay=5, total=-(-count // batch_size), desc=f"Scoring {split}")
 
     @torch.no_grad()
     def evaluate(self, split: str) -> Evaluation:
         model = self.model.eval()
         losses, targets, outputs, labels = [], [], [], 0
-        for step in self._steps(split):
-            labels += step.labels
-            for inputs, piece_targets in step.pieces:
-                raw = model(inputs)
-                losses.append(self.objective.summed_loss(model, raw, piece_targets))
-                targets.append(piece_targets)
-                outputs.append(model.in_target_units(raw))
+        for piece in self._pieces(split):
+            raw = model(piece.inputs)
+            losses.append(self.objective.summed_loss(model, raw, piece.targets))
+            targets.append(piece.targets)
+            outputs.append(model.in_target_units(raw))
+            labels += piece.ends_batch * piece.batch_labels
         loss = torch.stack(losses).sum().item() / labels
         return Evaluation(loss, torch.cat(targets).cpu().numpy(), torch.cat(outputs).cpu().numpy())
 
@@ -81,16 +80,15 @@ class Evaluator:
             sample = self.stream.sample(self.config.norm_refresh_graphs)
             deal = Deal.of(self.config.cards, EVALUATION_SALT, training=False)
             self._kept["sample"] = list(
-                self.loader.steps([sample], self.config.eval_batch_size, deal)
+                self.loader.pieces([sample], self.config.eval_batch_size, deal)
             )
         self.model.eval()
         momentum = norms[0].momentum
         for norm in norms:
             norm.train().reset_running_stats()
             norm.momentum = None
-        for step in self._kept["sample"]:
-            for inputs, _ in step.pieces:
-                self.model(inputs)
+        for piece in self._kept["sample"]:
+            self.model(piece.inputs)
         for norm in norms:
             norm.eval().momentum = momentum
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import closing
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from train.checkpoint import (
     encode_tensors,
     restore_checkpoint,
 )
-from train.data.loader import Deal, Loader, Step
+from train.data.loader import Deal, Loader, Piece
 from train.data.stream import Stream
 from train.device import set_up_device
 from train.evaluation import Evaluator
@@ -85,17 +86,15 @@ class Trainer:
             "epoch": best_epoch,
         }
 
-    def step(self, step: Step, rate: float) -> Tensor:
-        """One update. Returns the loss summed over the step's labels."""
-        total = torch.zeros((), device=self.device)
-        self.optimiser.zero_grad()
-        for inputs, targets in step.pieces:
-            loss = self.objective.summed_loss(self.model, self.model(inputs), targets)
-            (loss / max(step.labels, 1)).backward()
-            total += loss.detach()
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.step()
-        return total
+    def learn(self, piece: Piece, rate: float) -> Tensor:
+        """Add a piece's gradient, and update after a batch's last. Returns its summed loss."""
+        loss = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
+        (loss / max(piece.batch_labels, 1)).backward()
+        if piece.ends_batch:
+            self.optimiser.param_groups[0]["lr"] = rate
+            self.optimiser.step()
+            self.optimiser.zero_grad()
+        return loss.detach()
 
     def _is_done(self) -> bool:
         train, epoch = self.config.train, self.progress.epoch
@@ -105,31 +104,35 @@ class Trainer:
 
     def train_epoch(self, run: RunFolder) -> None:
         train, state, length = self.config.train, self.progress, self.stream.steps_per_epoch
-        deal = Deal.of(
-            train.cards, make_salt("train", self.config.seed, state.epoch), training=True
-        )
-        steps = self.loader.steps(
-            self.stream.epoch(state.epoch, state.step), train.batch_size, deal
-        )
-        title = f"Epoch {state.epoch + 1}"
+        salt = make_salt("train", self.config.seed, state.epoch)
+        windows = self.stream.epoch(state.epoch, skip_steps=state.step)
+        pieces = self.loader.pieces(windows, train.batch_size, Deal.of(train.cards, salt, True))
         losses: list[Tensor] = []
         self.model.train()
-        waiting_since = time.perf_counter()
-        for step in progress(steps, delay=5, total=length, initial=state.step, desc=title):
-            started = time.perf_counter()
-            losses.append(self.step(step, learning_rate(train, state.epoch, state.step, length)))
-            state.step += 1
-            state.labels += step.labels
-            save = self._is_save_due()
-            if save or state.step == length or len(losses) == _STEPS_BETWEEN_LOSS_CHECKS:
-                state.loss_sum = sum(torch.stack(losses).tolist(), state.loss_sum)
-                self._check_finite(state.loss_sum, "training loss", run)
-                losses.clear()
-            state.data_wait_seconds += started - waiting_since
-            state.train_seconds += time.perf_counter() - waiting_since
-            if save:
-                self._save_if_due(run)
-            waiting_since = time.perf_counter()
+        title = f"Epoch {state.epoch + 1}"
+        with (
+            closing(pieces),
+            progress(delay=5, total=length, initial=state.step, desc=title) as bar,
+        ):
+            while state.step < length:
+                asked = time.perf_counter()
+                piece = next(pieces)
+                state.data_wait_seconds += time.perf_counter() - asked
+                losses.append(
+                    self.learn(piece, learning_rate(train, state.epoch, state.step, length))
+                )
+                state.step += piece.ends_batch
+                state.labels += piece.ends_batch * piece.batch_labels
+                bar.update(piece.ends_batch)
+                save = piece.ends_batch and self._is_save_due()
+                if save or state.step == length or len(losses) == _STEPS_BETWEEN_LOSS_CHECKS:
+                    state.loss_sum = sum(torch.stack(losses).tolist(), state.loss_sum)
+                    self._check_finite(state.loss_sum, "training loss", run)
+                    losses.clear()
+                del piece
+                state.train_seconds += time.perf_counter() - asked
+                if save:
+                    self._save_if_due(run)
 
     def _close_epoch(self, run: RunFolder, started: float) -> None:
         state, metric = self.progress, self.objective.metric

@@ -85,9 +85,8 @@ def expand_cards(graphs: Graphs, deck: Deck) -> Cards:
                 parent = parent_vertex[vertex]
                 for arc in range(whole_ptr[parent], whole_ptr[parent + 1]):
                     source = position[whole_neighbour[arc]]
-                    if source != _DELETED:
-                        neighbour[arcs], parent_edge[arcs] = source, whole_edge[arc]
-                        arcs += 1
+                    neighbour[arcs], parent_edge[arcs] = source, whole_edge[arc]
+                    arcs += source != _DELETED
                 arc_ptr[vertex + 1] = arcs
     return Cards(
         vertex_ptr,

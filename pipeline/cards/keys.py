@@ -77,7 +77,7 @@ def number_keys(keys: Array) -> tuple[Array, Array]:
     Returns each row's number, and each number's first row.
     """
     slots = 16
-    while slots < 2 * len(keys):
+    while slots < 3 * len(keys):
         slots *= 2
     mask = np.uint64(slots - 1)
     table = np.full(slots, _FREE, np.uint32)
@@ -87,14 +87,13 @@ def number_keys(keys: Array) -> tuple[Array, Array]:
     for row in range(len(keys)):
         a, b = keys[row, 0], keys[row, 1]
         slot = a & mask
-        first = table[slot]
-        while first != _FREE and (keys[first, 0] != a or keys[first, 1] != b):
+        # Whether a key is new cannot be predicted, so nothing branches on it: a free slot,
+        # which is above every row, reads as this row.
+        first = min(table[slot], np.uint32(row))
+        while (keys[first, 0] ^ a) | (keys[first, 1] ^ b):
             slot = (slot + np.uint64(1)) & mask
-            first = table[slot]
-        if first == _FREE:
-            table[slot] = firsts[count] = row
-            numbers[row] = count
-            count += 1
-        else:
-            numbers[row] = numbers[first]
+            first = min(table[slot], np.uint32(row))
+        table[slot], firsts[np.uint32(count)], numbers[row] = first, row, count
+        numbers[row] = numbers[first]
+        count += first == row
     return numbers, firsts[:count]

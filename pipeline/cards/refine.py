@@ -23,16 +23,20 @@ def first_colours(cards: Cards, vertex_keys: Array, with_degree: bool) -> Array:
 
 
 @kernel
-def refine_colours(
-    cards: Cards, edge_keys: Array, colours: Array, refined: Array, start: int, stop: int
-) -> None:
-    """One round for vertices `start:stop`: a vertex's `refined` colour stands for its own colour
-    and the multiset of (neighbour's colour, edge features). Summing makes order irrelevant."""
-    arc_ptr, neighbour, parent_edge = cards.arc_ptr, cards.neighbour, cards.parent_edge
-    for vertex in range(np.uint32(start), np.uint32(stop)):
-        a, b = mix(colours[vertex, 0] + LANE_A), mix(colours[vertex, 1] + LANE_B)
-        for arc in range(arc_ptr[vertex], arc_ptr[vertex + 1]):
-            source, edge = neighbour[arc], parent_edge[arc]
-            a += colours[source, 0] * (edge_keys[edge, 0] | _ODD)
-            b += colours[source, 1] * (edge_keys[edge, 1] | _ODD)
-        refined[vertex, 0], refined[vertex, 1] = mix(a), mix(b)
+def refine_colours(cards: Cards, edge_keys: Array, colours: Array) -> Array:
+    """One round: a vertex's new colour stands for its own colour and the multiset of
+    (neighbour's colour, edge features). Summing their products makes order irrelevant."""
+    # Differences of running sums need no inner loop, whose length the CPU would mispredict.
+    running = np.empty((len(cards.neighbour) + 1, 2), np.uint64)
+    a = b = running[0, 0] = running[0, 1] = np.uint64(0)
+    for arc in range(len(cards.neighbour)):
+        source, edge = cards.neighbour[arc], cards.parent_edge[arc]
+        a += colours[source, 0] * (edge_keys[edge, 0] | _ODD)
+        b += colours[source, 1] * (edge_keys[edge, 1] | _ODD)
+        running[arc + 1, 0], running[arc + 1, 1] = a, b
+    refined = np.empty_like(colours)
+    for vertex in range(len(colours)):
+        start, stop = cards.arc_ptr[vertex], cards.arc_ptr[vertex + 1]
+        refined[vertex, 0] = mix(colours[vertex, 0] + LANE_A + running[stop, 0] - running[start, 0])
+        refined[vertex, 1] = mix(colours[vertex, 1] + LANE_B + running[stop, 1] - running[start, 1])
+    return refined

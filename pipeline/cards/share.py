@@ -12,6 +12,7 @@ import numpy as np
 from pipeline.cards.compile import kernel
 from pipeline.cards.deck import Deck, copy_run, draw_cards, take_graphs
 from pipeline.cards.expand import Cards, expand_cards
+from pipeline.cards.indices import accumulate, add_matrix, count_to, gather, rows_of_entries
 from pipeline.cards.keys import feature_keys, graph_seeds, mix, number_keys, pair
 from pipeline.cards.refine import first_colours, refine_colours
 from pipeline.graphs import Array, Graphs
@@ -81,26 +82,28 @@ def plan_batch(
     has_edge_features = graphs.edge_codes.shape[1] + graphs.edge_values.shape[1] > 0
     edge_kinds = _EdgeKinds(has_edge_features, kind_of_edge, len(edge_firsts))
 
+    card_of_vertex = rows_of_entries(cards.vertex_ptr)
+
     none = np.empty(0, np.uint32)
     arrays = [none][:0]
     _add_pooling(arrays, drawn.card_ptr, options)
     colours = first_colours(cards, vertex_keys, options.with_degree)
-    spare = np.empty_like(colours)
     classes, members = _classes(colours, options.shared)
-    first_members = _gather(cards.parent_vertex, members)
+    first_members = gather(cards.parent_vertex, members)
     for depth in range(options.layers + 1):
         if depth > 0:
             if options.shared:
-                refine_colours(cards, edge_keys, colours, spare, _ZERO, len(colours))
-                colours, spare = spare, colours
+                colours = refine_colours(cards, edge_keys, colours)
             previous, previous_count = classes, len(members)
             classes, members = _classes(colours, options.shared)
             _add_layer(arrays, cards, members, previous, previous_count, edge_kinds, options)
-        _add_classes(arrays, cards, classes, members)
+        _add_classes(arrays, cards, classes, members, options)
         if options.read_all_rounds or depth == options.layers:
-            _add_matrix(arrays, cards.vertex_ptr, classes, len(members), options)
+            add_matrix(
+                arrays, cards.vertex_ptr, card_of_vertex, classes, len(members), options.backward
+            )
         else:
-            _add_matrix(arrays, none, none, _ZERO, options)
+            add_matrix(arrays, none, none, none, _ZERO, options.backward)
 
     lengths = np.empty(len(arrays), np.int64)
     for i, array in enumerate(arrays):
@@ -131,58 +134,12 @@ def _source_rows(ascending: Array, ptr: Array, source_ptr: Array, rows: Array) -
 
 
 @kernel
-def _count_to(stop: int) -> Array:
-    numbers = np.empty(stop, np.uint32)
-    for i in range(stop):
-        numbers[i] = i
-    return numbers
-
-
-@kernel
-def _gather(values: Array, index: Array) -> Array:
-    gathered = np.empty(len(index), np.uint32)
-    for i, row in enumerate(index):
-        gathered[i] = values[row]
-    return gathered
-
-
-@kernel
 def _classes(colours: Array, shared: bool) -> tuple[Array, Array]:
     """Each vertex's class, and one member of each class."""
     if shared:
         return number_keys(colours)
-    vertices = _count_to(len(colours))
+    vertices = count_to(len(colours))
     return vertices, vertices
-
-
-@kernel
-def _add_matrix(
-    arrays: list[Array], ptr: Array, index: Array, columns: int, options: PlanOptions
-) -> None:
-    """Append a matrix and its transpose. An empty `ptr` stands for one entry a row."""
-    arrays.append(ptr)
-    arrays.append(index)
-    if not options.backward:
-        arrays.append(ptr[:0])
-        arrays.append(ptr[:0])
-        return
-    column_ptr = np.zeros(columns + 2, np.uint32)
-    for column in index:
-        column_ptr[column + 2] += 1
-    for column in range(2, columns + 2):
-        column_ptr[column] += column_ptr[column - 1]
-    # Mark where rows start, so that one branch-free pass can tell each entry's row.
-    starts = np.zeros(len(index) + 1, np.uint32)
-    for row in range(1, len(ptr)):
-        starts[ptr[row]] += 1
-    row_index = np.empty(len(index), np.uint32)
-    row = 0
-    for entry, column in enumerate(index):
-        row += starts[entry]
-        row_index[column_ptr[column + 1]] = row if len(ptr) else entry
-        column_ptr[column + 1] += 1
-    arrays.append(column_ptr[:-1])
-    arrays.append(row_index)
 
 
 @kernel
@@ -193,17 +150,22 @@ def _add_pooling(arrays: list[Array], card_ptr: Array, options: PlanOptions) -> 
     for graph in range(1, len(card_ptr)):
         ptr[graph * step - options.add_graph] = card_ptr[graph] - options.add_graph
         ptr[graph * step] = card_ptr[graph]
-    _add_matrix(arrays, ptr, _count_to(card_ptr[-1]), card_ptr[-1], options)
+    add_matrix(
+        arrays, ptr, rows_of_entries(ptr), count_to(card_ptr[-1]), card_ptr[-1], options.backward
+    )
 
 
 @kernel
-def _add_classes(arrays: list[Array], cards: Cards, classes: Array, members: Array) -> None:
-    """Append each class's size and degree."""
-    sizes, degrees = np.zeros(len(members), np.uint32), np.empty(len(members), np.uint32)
+def _add_classes(
+    arrays: list[Array], cards: Cards, classes: Array, members: Array, options: PlanOptions
+) -> None:
+    """Append each class's size and, if the model reads it, its degree."""
+    sizes = np.zeros(len(members), np.uint32)
     for number in classes:
         sizes[number] += 1
-    for number, member in enumerate(members):
-        degrees[number] = cards.arc_ptr[member + 1] - cards.arc_ptr[member]
+    degrees = np.empty(len(members) * options.with_degree, np.uint32)
+    for number in range(len(degrees)):
+        degrees[number] = cards.arc_ptr[members[number] + 1] - cards.arc_ptr[members[number]]
     arrays.append(sizes)
     arrays.append(degrees)
 
@@ -221,28 +183,34 @@ def _add_layer(
     """Append the bipartite graph from the previous classes to those of `members`."""
     ptr = np.zeros(len(members) + 1, np.uint32)
     for number, member in enumerate(members):
-        ptr[number + 1] = ptr[number] + cards.arc_ptr[member + 1] - cards.arc_ptr[member]
-    arcs = np.empty(ptr[-1], np.uint32)
-    for number, member in enumerate(members):
-        for entry in range(ptr[number], ptr[number + 1]):
-            arcs[entry] = cards.arc_ptr[member] + entry - ptr[number]
-    sources = _gather(previous, _gather(cards.neighbour, arcs))
+        ptr[number + 1] = cards.arc_ptr[member + 1] - cards.arc_ptr[member]
+    accumulate(ptr)
+    receivers = rows_of_entries(ptr)
+    arc_ptr, neighbour, parent_edge = cards.arc_ptr, cards.neighbour, cards.parent_edge
+    keys = np.empty((len(receivers), 2), np.uint64)
+    for entry, number in enumerate(receivers):
+        arc = np.uint32(arc_ptr[members[number]] + entry - ptr[number])
+        message = pair(edge_kinds.of_edge[parent_edge[arc]], previous[neighbour[arc]])
+        keys[entry, 0], keys[entry, 1] = mix(message), message
 
     none = ptr[:0]
     if edge_kinds.matter:
-        kinds = _gather(edge_kinds.of_edge, _gather(cards.parent_edge, arcs))
-        keys = np.zeros((len(arcs), 2), np.uint64)
-        for entry in range(len(arcs)):
-            keys[entry, 0] = mix(pair(sources[entry], kinds[entry]))
         messages, firsts = number_keys(keys)
-        sources, kinds, message_count = (
-            _gather(sources, firsts),
-            _gather(kinds, firsts),
-            len(firsts),
-        )
+        sources, kinds = _unpair(keys, firsts)
+        message_count = len(firsts)
     else:  # With no edge features, a message is its source class.
-        messages, sources, kinds, message_count = sources, none, none, previous_count
-    _add_matrix(arrays, none, _gather(previous, members), previous_count, options)
-    _add_matrix(arrays, none, sources, previous_count, options)
-    _add_matrix(arrays, none, kinds, edge_kinds.number, options)
-    _add_matrix(arrays, ptr, messages, message_count, options)
+        messages, _ = _unpair(keys, count_to(len(keys)))
+        sources, kinds, message_count = none, none, previous_count
+    add_matrix(arrays, none, none, gather(previous, members), previous_count, options.backward)
+    add_matrix(arrays, none, none, sources, previous_count, options.backward)
+    add_matrix(arrays, none, none, kinds, edge_kinds.number, options.backward)
+    add_matrix(arrays, ptr, receivers, messages, message_count, options.backward)
+
+
+@kernel
+def _unpair(keys: Array, rows: Array) -> tuple[Array, Array]:
+    """The low and the high half of the second lane of these keys."""
+    low, high = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
+    for i, row in enumerate(rows):
+        low[i], high[i] = keys[row, 1], keys[row, 1] >> np.uint64(32)
+    return low, high

@@ -91,7 +91,7 @@ def _checked(smiles: str) -> str:
 
 
 def _parse_with_hydrogens(text: str, is_block: bool) -> Any:
-    """The slow way, which keeps track of atoms as hydrogens go, and finds the cause of a failure."""
+    """The slow way, which tracks atoms as hydrogens go, and finds the cause of a failure."""
 
     def parse(sanitize: bool) -> Any:
         if is_block:
@@ -120,7 +120,7 @@ def scaffold_smiles(molecule: Molecule) -> str:
 
 
 def featurise(molecules: Sequence[Molecule]) -> Graphs:
-    """The features of ogb's `smiles2graph`, read a column at a time, which is 4 times faster."""
+    """The features of ogb's `smiles2graph`, read a column at a time."""
     atoms = [atom for m in molecules for atom in map(m.mol.GetAtomWithIdx, m.order)]
     bonds = [b for m in molecules for b in map(m.mol.GetBondWithIdx, range(m.mol.GetNumBonds()))]
     atom_counts = np.array([len(m.order) for m in molecules], np.int64)

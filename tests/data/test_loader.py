@@ -41,9 +41,9 @@ def test_a_cache_over_the_memory_budget_streams_the_same_graphs(stream_with):
 def test_steps_follow_the_order_and_keep_to_the_vertex_budget(stream_with, threads):
     ((examples, order),) = stream_with().epoch(0)
     loader = Loader(lambda _, rows, *__: rows, torch.device("cpu"), 80, threads)
-    steps = list(loader.steps([(examples, order)], 5, Deal.of(4, make_salt(), True)))
-    pieces = [rows for step in steps for rows, _ in step.pieces]
-    assert np.array_equal(np.concatenate(pieces), order)
-    assert len(steps) == 8 < len(pieces)
-    assert all(4 * examples.graphs.vertex_counts[rows].sum() <= 80 for rows in pieces)
-    assert sum(step.labels for step in steps) == np.isfinite(examples.targets[order]).sum()
+    pieces = list(loader.pieces([(examples, order)], 5, Deal.of(4, make_salt(), True)))
+    assert np.array_equal(np.concatenate([piece.inputs for piece in pieces]), order)
+    assert all(4 * examples.graphs.vertex_counts[piece.inputs].sum() <= 80 for piece in pieces)
+    ends = [piece for piece in pieces if piece.ends_batch]
+    assert len(ends) == 8 < len(pieces)
+    assert sum(piece.batch_labels for piece in ends) == np.isfinite(examples.targets[order]).sum()

@@ -93,8 +93,8 @@ def test_each_epoch_draws_other_cards(built):
     ((examples, rows),) = trainer.stream.in_order("train")
 
     def outputs(epoch):
-        step = trainer.loader.step(examples, rows, Deal.of(2, make_salt("train", 0, epoch), True))
-        return trainer.model(step.pieces[0][0])
+        deal = Deal.of(2, make_salt("train", 0, epoch), True)
+        return trainer.model(next(trainer.loader.pieces([(examples, rows)], 36, deal)).inputs)
 
     assert torch.equal(outputs(0), outputs(0))
     assert not torch.allclose(outputs(0), outputs(1))

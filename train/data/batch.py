@@ -27,7 +27,7 @@ class Classes(NamedTuple):
 
     Attributes:
         sizes: [C], how many of the cards' vertices are in each class.
-        degrees: [C], their degree within their card (in round 0, only if that was asked for).
+        degrees: [C], their degree within their card; planned only for models that read it.
         readout: [cards, C], each card's vertices; planned only for the rounds that are read.
     """
 
@@ -78,7 +78,7 @@ def assemble(
 ) -> CardBatch:
     graphs = examples.graphs
     plan = plan_batch(graphs, examples.deck, rows, salt, options)
-    arrays = iter(move(plan.indices.view(np.int32)).split_with_sizes(plan.lengths.tolist()))
+    arrays = _split(move(plan.indices.view(np.int32)), plan.lengths.tolist())
     pooling = _matrix(arrays)
     first = before = _classes(arrays)
     layers = []
@@ -96,6 +96,12 @@ def assemble(
         pooling,
         vertex_count=before.readout.index.shape[0],
     )
+
+
+def _split(indices: Tensor, lengths: list[int]) -> Iterator[Tensor]:
+    """Views of the buffer. A third of them are empty, and those can all be the same one."""
+    views, empty = iter(indices.split_with_sizes([n for n in lengths if n])), indices[:0]
+    return iter([next(views) if length else empty for length in lengths])
 
 
 def _matrix(arrays: Iterator[Tensor]) -> SparseMatrix:

@@ -1,7 +1,7 @@
-"""From windows of graphs to the tensors of each step, ahead of the model."""
+"""From windows of graphs to tensors, ahead of the model."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,8 +20,9 @@ from train.data.stream import Window
 _EDGES_A_VERTEX = 4
 _CORES_A_THREAD = 4
 # The plan's indices are int32, and a round has up to two arcs an edge.
-_MAX_BATCH_COST = 2**26
-_ALL_CARDS = 2**62
+_MAX_COST = 2**26
+# Handing work between threads costs about 0.1 ms, so small pieces go a few to a job.
+_COST_A_JOB, _PIECES_A_JOB = 50_000, 8
 
 
 class Deal(NamedTuple):
@@ -33,19 +34,27 @@ class Deal(NamedTuple):
 
     @classmethod
     def of(cls, cards: int | None, salt: np.uint64, training: bool) -> "Deal":
-        return cls(cards or _ALL_CARDS, salt, training)
+        return cls(cards or 2**62, salt, training)
 
 
-class Step(NamedTuple):
-    """One batch of graphs, in as many pieces as the vertex budget calls for.
+class Piece(NamedTuple):
+    """A batch of graphs, or as much of one as the vertex budget allows.
 
     Attributes:
-        pieces: each one's model inputs and targets.
-        labels: how many targets are not missing.
+        batch_labels: how many of the whole batch's targets are not missing.
     """
 
-    pieces: list[tuple[Any, Tensor]]
-    labels: int
+    inputs: Any
+    targets: Tensor
+    batch_labels: int
+    ends_batch: bool
+
+
+class _Cut(NamedTuple):
+    batch: Array
+    start: int
+    stop: int
+    cost: int
 
 
 Collate = Callable[[Examples, Array, Deal, Move], Any]
@@ -58,43 +67,41 @@ class Loader:
     vertex_budget: int | None
     threads: int | None = None
 
-    def steps(self, windows: Iterable[Window], batch_size: int, deal: Deal) -> Iterator[Step]:
+    def pieces(
+        self, windows: Iterable[Window], batch_size: int, deal: Deal
+    ) -> Generator[Piece, None, None]:
         threads = self.threads or max(1, (os.cpu_count() or 1) // _CORES_A_THREAD)
         jobs = (
-            partial(self.step, examples, rows[start : start + batch_size], deal)
+            partial(self._assemble, examples, cuts, deal)
             for examples, rows in windows
-            for start in range(0, len(rows), batch_size)
+            for cuts in _group(self._cuts(examples, rows, batch_size, deal))
         )
-        return prefetch(jobs, threads, ahead=2 * threads)
+        for assembled in prefetch(jobs, threads, ahead=2 * threads):
+            while assembled:
+                yield assembled.pop(0)  # so that each piece is freed once it is used
 
-    def step(self, examples: Examples, rows: Array, deal: Deal) -> Step:
-        targets = examples.targets[rows]
-        pieces = [
-            (
-                self.collate(examples, rows[start:stop], deal, self._move),
-                self._move(targets[start:stop]),
-            )
-            for start, stop in self._pieces(examples, rows, deal)
-        ]
-        return Step(pieces, labels=int(targets.size - np.isnan(targets).sum()))
+    def _cuts(self, examples: Examples, rows: Array, batch_size: int, deal: Deal) -> Iterator[_Cut]:
+        costs = _costs(examples, rows, deal)
+        budget = min(self.vertex_budget or _MAX_COST, _MAX_COST)
+        firsts = range(0, len(rows), batch_size)
+        for first, total in zip(firsts, np.add.reduceat(costs, firsts).tolist(), strict=True):
+            batch = slice(first, first + batch_size)
+            if total <= budget:
+                yield _Cut(rows[batch], 0, len(rows[batch]), total)
+            else:
+                runs = budgeted_runs(costs[batch], budget)
+                yield from (_Cut(rows[batch], start, stop, budget) for start, stop in runs)
 
-    def _pieces(self, examples: Examples, rows: Array, deal: Deal) -> Iterable[tuple[int, int]]:
-        graphs, deck, _ = examples
-        vertices, edges, stored = (
-            ptr[rows + 1] - ptr[rows] for ptr in (graphs.vertex_ptr, graphs.edge_ptr, deck.card_ptr)
-        )
-        cards = np.minimum(stored, deal.cards)
-        costs = cards * (vertices + edges // _EDGES_A_VERTEX)
-        budget = min(self.vertex_budget or _MAX_BATCH_COST, _MAX_BATCH_COST)
-        if costs.sum() <= budget:
-            return [(0, len(rows))]
-        if costs[worst := costs.argmax()] > _MAX_BATCH_COST:
-            raise KdeckError(
-                f"{cards[worst]:,} cards of a graph with {vertices[worst]:,} vertices and "
-                f"{edges[worst]:,} edges are too many for one batch (the limit is "
-                f"{_MAX_BATCH_COST:,} vertices). Lower train.cards and train.eval_cards"
+    def _assemble(self, examples: Examples, cuts: Sequence[_Cut], deal: Deal) -> list[Piece]:
+        pieces = []
+        for batch, start, stop, _ in cuts:
+            targets = examples.targets[batch]
+            inputs = self.collate(examples, batch[start:stop], deal, self._move)
+            labels = targets.size - np.count_nonzero(np.isnan(targets))
+            pieces.append(
+                Piece(inputs, self._move(targets[start:stop]), int(labels), stop == len(batch))
             )
-        return budgeted_runs(costs, budget)
+        return pieces
 
     def _move(self, array: Array) -> Tensor:
         tensor = torch.from_numpy(array)
@@ -103,3 +110,32 @@ class Loader:
         if self.device.type == "cuda":
             return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)
+
+
+def _costs(examples: Examples, rows: Array, deal: Deal) -> Array:
+    """The vertices in each graph's cards, with the edges counted in."""
+    graphs, deck, _ = examples
+    vertices, edges, stored = (
+        ptr[rows + 1] - ptr[rows] for ptr in (graphs.vertex_ptr, graphs.edge_ptr, deck.card_ptr)
+    )
+    cards = np.minimum(stored, deal.cards)
+    costs = cards * (vertices + edges // _EDGES_A_VERTEX)
+    if costs[worst := costs.argmax()] > _MAX_COST:
+        raise KdeckError(
+            f"{cards[worst]:,} cards of a graph with {vertices[worst]:,} vertices and "
+            f"{edges[worst]:,} edges are too many for one batch (the limit is "
+            f"{_MAX_COST:,} vertices). Lower train.cards and train.eval_cards"
+        )
+    return costs
+
+
+def _group(cuts: Iterator[_Cut]) -> Iterator[list[_Cut]]:
+    yield [next(cuts)]  # alone, so that the model starts at once
+    group: list[_Cut] = []
+    for cut in cuts:
+        group.append(cut)
+        if len(group) == _PIECES_A_JOB or sum(member.cost for member in group) >= _COST_A_JOB:
+            yield group
+            group = []
+    if group:
+        yield group
