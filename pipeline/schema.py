@@ -1,5 +1,6 @@
 """What a dataset's features and targets mean."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -25,11 +26,15 @@ class Features(Record):
 
     categories: tuple[int, ...] = ()
     values: int = 0
-    vocabulary: tuple[tuple[int, ...], ...] = ()
+    vocabulary: tuple[tuple[int | str, ...], ...] = ()
 
     @property
     def columns(self) -> int:
         return len(self.categories) + self.values
+
+    def words(self, column: int) -> Sequence[int | str]:
+        """The source's label for each code."""
+        return self.vocabulary[column] if self.vocabulary else range(self.categories[column])
 
 
 class Schema(Record):

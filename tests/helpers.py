@@ -13,13 +13,16 @@ from threading import Thread
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
-from pipeline.cards.sample import sample_deck
+from pipeline.cards.sample import make_salt, sample_deck
 from pipeline.cards.size import CardSize
 from pipeline.graphs import make_graphs
 from pipeline.schema import Features, Schema
 from pipeline.store.reader import Cache, Examples
 from train.config_files import parse_assignments, resolve
+from train.data.loader import Deal
+from train.models import make_model
 
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared/data"
@@ -208,3 +211,19 @@ def serve(files, cut_first_after=None):
 def zipped(folder):
     archive = shutil.make_archive(str(folder), "zip", folder.parent, folder.name)
     return Path(archive).read_bytes()
+
+
+def small_model(schema, k, *settings):
+    settings = ("layers=3", "width=8", "pna.towers=2", "dropout=0", *settings)
+    torch.manual_seed(0)
+    model = make_model(config_with(f"k={k}", *(f"model.{s}" for s in settings)), schema, 2).double()
+    for parameter in model.parameters():
+        if parameter.requires_grad:
+            parameter.data += 0.2 * torch.randn_like(parameter)
+    return model
+
+
+def run(model, examples, rows=None):
+    rows = np.arange(examples.graphs.size) if rows is None else np.array(rows)
+    deal = Deal.of(None, make_salt(), model.training)
+    return model(model.collate(examples, rows, deal, torch.from_numpy))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.cards.compile import kernel
-from pipeline.cards.keys import random_below
+from pipeline.cards.keys import feature_keys, graph_seeds, random_below
 from pipeline.errors import KdeckError
 from pipeline.graphs import Array, Graphs, pointers
 
@@ -123,3 +123,18 @@ def draw_cards(deck: Deck, rows: Array, seeds: Array, limit: int, add_graph: boo
                 copy_run(deck.bits, deck.byte_ptr[row] + card * width, bits, position, width)
                 wanted, position = wanted - 1, position + width
     return Deck(card_ptr, byte_ptr, bits)
+
+
+@kernel
+def draw_batch(
+    source: Graphs, deck: Deck, rows: Array, salt: np.uint64, limit: int, add_graph: bool
+) -> tuple[Graphs, Deck, Array, Array]:
+    """The graphs at `rows`, their cards, and the keys of their vertex and edge features.
+
+    The draw depends on `salt` and the graph itself, never on its row or its batch.
+    """
+    graphs = take_graphs(source, rows)
+    vertex_keys = feature_keys(graphs.vertex_codes, graphs.vertex_values)
+    edge_keys = feature_keys(graphs.edge_codes, graphs.edge_values)
+    seeds = graph_seeds(graphs, vertex_keys, edge_keys, salt)
+    return graphs, draw_cards(deck, rows, seeds, limit, add_graph), vertex_keys, edge_keys

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pipeline.cards.compile import kernel
-from pipeline.cards.deck import Deck, copy_run, draw_cards, take_graphs
+from pipeline.cards.deck import Deck, copy_run, draw_batch
 from pipeline.cards.expand import Cards, expand_cards
 from pipeline.cards.indices import accumulate, add_matrix, count_to, gather, rows_of_entries
-from pipeline.cards.keys import feature_keys, graph_seeds, mix, number_keys, pair
+from pipeline.cards.keys import mix, number_keys, pair
 from pipeline.cards.refine import first_colours, refine_colours
 from pipeline.graphs import Array, Graphs
 
@@ -72,16 +72,13 @@ def plan_batch(
     source: Graphs, deck: Deck, rows: Array, salt: np.uint64, options: PlanOptions
 ) -> Plan:
     """Draw cards for the graphs at `rows`, expand them, refine their colours and plan the model."""
-    graphs = take_graphs(source, rows)
-    vertex_keys = feature_keys(graphs.vertex_codes, graphs.vertex_values)
-    edge_keys = feature_keys(graphs.edge_codes, graphs.edge_values)
-    seeds = graph_seeds(graphs, vertex_keys, edge_keys, salt)
-    drawn = draw_cards(deck, rows, seeds, options.cards, options.add_graph)
+    graphs, drawn, vertex_keys, edge_keys = draw_batch(
+        source, deck, rows, salt, options.cards, options.add_graph
+    )
     cards = expand_cards(graphs, drawn)
     kind_of_edge, edge_firsts = number_keys(edge_keys)
     has_edge_features = graphs.edge_codes.shape[1] + graphs.edge_values.shape[1] > 0
     edge_kinds = _EdgeKinds(has_edge_features, kind_of_edge, len(edge_firsts))
-
     card_of_vertex = rows_of_entries(cards.vertex_ptr)
 
     none = np.empty(0, np.uint32)

@@ -22,6 +22,10 @@ Split = Annotated[
 ]
 SplitSeed = Annotated[int | None, Option(min=0, help="Seed of a random or stratified split.")]
 SplitColumn = Annotated[str | None, Option(help="A column that says train, valid or test.")]
+Features = Annotated[
+    Literal["all", "labels", "degree"] | None,
+    Option(help="For TU, graph6 and PyG: all features, the categorical ones, or degrees instead."),
+]
 SmilesColumn = Annotated[str | None, Option(help="Default: found from the table.")]
 Targets = Annotated[list[str] | None, Option("--target", help="A column to predict; repeatable.")]
 TaskKind = Annotated[
@@ -51,6 +55,7 @@ def ingest(
     split: Split = None,
     split_seed: SplitSeed = None,
     split_column: SplitColumn = None,
+    features: Features = None,
     smiles_column: SmilesColumn = None,
     targets: Targets = None,
     task: TaskKind = None,
@@ -79,6 +84,7 @@ def build_deck(
     split: Split = None,
     split_seed: SplitSeed = None,
     split_column: SplitColumn = None,
+    features: Features = None,
     smiles_column: SmilesColumn = None,
     targets: Targets = None,
     task: TaskKind = None,

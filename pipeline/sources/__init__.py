@@ -15,14 +15,14 @@ from pipeline.sources.options import SourceOptions
 if TYPE_CHECKING:
     from pipeline.sources.source import Source
 
-_FORMATS = ("ogb", "csl", "chembl")
+_FORMATS = ("csl", "cycles", "multitask", "chembl", "ogb", "graph6", "tu", "from_pyg")
 
 
 class Format(Protocol):
     DESCRIPTION: str
 
-    def name_of(self, dataset: str) -> str | None:
-        """The default name in the cache, or None if `dataset` is not of this format."""
+    def name_of(self, options: SourceOptions) -> str | None:
+        """The default name in the cache, or None if the dataset is not of this format."""
 
     def inputs(self, options: SourceOptions) -> Sequence[Path]:
         """The files that `read` will read, whether or not they are there yet."""
@@ -31,31 +31,31 @@ class Format(Protocol):
         """Open the source, downloading it first if need be."""
 
 
-def _format_of(dataset: str) -> tuple[Format, str]:
+def _format_of(options: SourceOptions) -> tuple[Format, str]:
     known = []
     for module in _FORMATS:
         candidate = cast(Format, import_module(f"{__name__}.{module}"))
-        if name := candidate.name_of(dataset):
+        if name := candidate.name_of(options):
             return candidate, name
         known.append(candidate.DESCRIPTION)
     raise KdeckError(
-        f"'{dataset}' is not a dataset in the cache, or one that kdeck can read:\n  "
+        f"'{options.dataset}' is not a dataset in the cache, or one that kdeck can read:\n  "
         + "\n  ".join(known)
     )
 
 
 def default_name(options: SourceOptions) -> str:
-    return _format_of(options.dataset)[1]
+    return _format_of(options)[1]
 
 
 def read(options: SourceOptions) -> "Source":
-    return _format_of(options.dataset)[0].read(options)
+    return _format_of(options)[0].read(options)
 
 
 def fingerprint(options: SourceOptions) -> str | None:
     """Changes with the input files, the options and the readers; None if a file is absent."""
     try:
-        files = _format_of(options.dataset)[0].inputs(options)
+        files = _format_of(options)[0].inputs(options)
         contents = [digest_file(file) for file in files]
     except (KdeckError, FileNotFoundError):
         return None

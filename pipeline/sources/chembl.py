@@ -16,8 +16,8 @@ from pipeline.sources.source import Source
 DESCRIPTION = "chembl (a series inside the rdkit wheel)"
 
 
-def name_of(dataset: str) -> str | None:
-    return "chembl" if dataset.lower() == "chembl" else None
+def name_of(options: SourceOptions) -> str | None:
+    return "chembl" if options.dataset.lower() == "chembl" else None
 
 
 def inputs(options: SourceOptions) -> list[Path]:

@@ -1,5 +1,6 @@
 """Circular skip link graphs (Murphy et al. 2019): ten 4-regular classes that 1-WL confuses."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,16 @@ from pipeline.schema import Schema, Task
 from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source, source_in_memory
 
-DESCRIPTION = "csl (generated)"
+DESCRIPTION = "csl (generated); csl-N has N graphs a class"
 
 VERTICES = 41
 SKIPS = (2, 3, 4, 5, 6, 9, 11, 12, 13, 16)
 COPIES = 15
+_NAME = re.compile(r"csl(?:-([1-9][0-9]{0,3}))?", re.IGNORECASE)
 
 
-def name_of(dataset: str) -> str | None:
-    return "csl" if dataset.lower() == "csl" else None
+def name_of(options: SourceOptions) -> str | None:
+    return options.dataset.lower() if _NAME.fullmatch(options.dataset) else None
 
 
 def inputs(options: SourceOptions) -> list[Path]:
@@ -28,7 +30,7 @@ def read(options: SourceOptions) -> Source:
     # The legacy generator's stream is frozen, so the set is the same under every numpy.
     random = np.random.RandomState(0)
     ring = np.arange(VERTICES)
-    classes = np.repeat(np.arange(len(SKIPS)), COPIES)
+    classes = np.repeat(np.arange(len(SKIPS)), int(_NAME.findall(options.dataset)[0] or COPIES))
     edges = []
     for label in classes:
         ends = [np.stack([ring, (ring + step) % VERTICES], axis=1) for step in (1, SKIPS[label])]

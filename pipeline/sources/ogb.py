@@ -6,6 +6,7 @@ ogb's own dataset classes load pickles, prompt on standard input and hold everyt
 import csv
 import gzip
 import os
+import re
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib.resources import files
@@ -40,9 +41,10 @@ def _catalogue() -> dict[str, dict[str, str]]:
     }
 
 
-def name_of(dataset: str) -> str | None:
+def name_of(options: SourceOptions) -> str | None:
+    dataset = options.dataset
     name = Path(dataset).name.replace("_", "-")
-    if name.startswith("ogbg-") and name == dataset and name not in _catalogue():
+    if re.fullmatch(r"ogbg-\w+", dataset) and name not in _catalogue():
         raise KdeckError(f"'{dataset}' is none of OGB's molecule sets: {', '.join(_catalogue())}")
     return name if name in _catalogue() else None
 
@@ -63,7 +65,7 @@ def inputs(options: SourceOptions) -> list[Path]:
 
 
 def read(options: SourceOptions) -> Source:
-    entry, folder = _catalogue()[name_of(options.dataset) or ""], _folder(options)
+    entry, folder = _catalogue()[name_of(options) or ""], _folder(options)
     if not folder.exists():
         if Path(options.dataset).name != options.dataset:
             raise KdeckError(f"{folder} does not exist")

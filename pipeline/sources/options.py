@@ -5,6 +5,7 @@ from typing import Literal
 from pipeline.schema import Record, TaskKind
 
 SplitChoice = Literal["default", "scaffold", "random", "stratified"]
+FeatureChoice = Literal["all", "labels", "degree"]
 Censored = Literal["bound", "missing"]
 
 
@@ -16,6 +17,7 @@ class SourceOptions(Record):
     split: SplitChoice = "default"
     split_seed: int = 0
     split_column: str | None = None
+    features: FeatureChoice = "all"
     smiles_column: str | None = None
     targets: tuple[str, ...] = ()
     task: TaskKind | None = None
