@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from pipeline.cards.size import CardSize
 from pipeline.errors import KdeckError
+from pipeline.schema import Record
 from train.config import Config
 
 Settings = dict[str, Any]
+Validated = TypeVar("Validated", bound=Record)
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries configs/ inside the package; a checkout has it at the top.
@@ -94,7 +96,7 @@ def resolve(layers: Sequence[Settings]) -> Config:
             _reject_unknown_keys(changes, chosen, f"when.{condition}.")
             if condition in facts:
                 settings = merge(settings, changes)
-    return validate(settings)
+    return validate(Config, settings)
 
 
 def _conditions(layer: Settings) -> dict[str, Settings]:
@@ -115,14 +117,14 @@ def _reject_unknown_keys(changes: Settings, known: Settings, prefix: str) -> Non
             _reject_unknown_keys(value, known[key], f"{prefix}{key}.")
 
 
-def validate(settings: Settings) -> Config:
+def validate(kind: type[Validated], settings: Settings) -> Validated:
     try:
-        return Config.model_validate(settings)
+        return kind.model_validate(settings)
     except ValidationError as error:
         faults = [
             f"  {'.'.join(map(str, fault['loc'])) or 'config'}: "
             + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
             for fault in error.errors()
         ]
-        listing = "configs/default.yaml lists every key."
-        raise KdeckError("\n".join(["invalid config:", *faults, listing])) from error
+        listing = ["configs/default.yaml lists every key."] if kind is Config else []
+        raise KdeckError("\n".join(["invalid config:", *faults, *listing])) from error

@@ -56,7 +56,7 @@ class RunFolder:
         return RunRecord.decode(path.read_bytes(), str(path))
 
     def read_config(self) -> Config:
-        return validate(read_yaml(self.path / CONFIG))
+        return validate(Config, read_yaml(self.path / CONFIG))
 
     def read_metrics(self) -> dict[str, Any]:
         try:

@@ -11,9 +11,16 @@ from torch_geometric.data import Batch, Data
 
 from benchmarks.pyg_model import PygModel
 from pipeline.cards.sample import make_salt
-from tests.helpers import SCHEMAS, awkward_graphs, config_with, decorate, examples_of, vertex_sets
+from tests.helpers import (
+    SCHEMAS,
+    awkward_graphs,
+    decorate,
+    examples_of,
+    run,
+    small_model,
+    vertex_sets,
+)
 from train.data.loader import Deal
-from train.models import make_model
 from train.models.reconstruction_gnn import mean_log_degree
 
 CASES = {
@@ -105,22 +112,6 @@ def pna_state(conv, get):
         yield f"pre_nns.{t}.0.bias", get(conv.message_bias)[columns]
         yield f"post_nns.{t}.0.weight", torch.cat(post).T
         yield f"post_nns.{t}.0.bias", get(conv.update_bias)[columns]
-
-
-def small_model(schema, k, *settings):
-    settings = ("layers=3", "width=8", "pna.towers=2", "dropout=0", *settings)
-    torch.manual_seed(0)
-    model = make_model(config_with(f"k={k}", *(f"model.{s}" for s in settings)), schema, 2).double()
-    for parameter in model.parameters():
-        if parameter.requires_grad:
-            parameter.data += 0.2 * torch.randn_like(parameter)
-    return model
-
-
-def run(model, examples, rows=None):
-    rows = np.arange(examples.graphs.size) if rows is None else np.array(rows)
-    deal = Deal.of(None, make_salt(), model.training)
-    return model(model.collate(examples, rows, deal, torch.from_numpy))
 
 
 def assert_close(actual, expected):

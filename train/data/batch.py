@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from pipeline.cards.share import PlanOptions, plan_batch
-from pipeline.graphs import Array
+from pipeline.graphs import Array, pointers
 from pipeline.store.reader import Examples
 from train.data.sparse import SparseMatrix
 
@@ -96,6 +96,16 @@ def assemble(
         pooling,
         vertex_count=before.readout.index.shape[0],
     )
+
+
+def sparse_matrix(rows: Array, columns: Array, height: int, width: int, move: Move) -> SparseMatrix:
+    """The matrix with a 1 at each (row, column), for models that plan their batches in numpy."""
+
+    def compress(major: Array, minor: Array, length: int) -> Iterator[Tensor]:
+        yield move(pointers(np.bincount(major, minlength=length)))
+        yield move(minor[np.argsort(major, kind="stable")].astype(np.int64))
+
+    return SparseMatrix(*compress(rows, columns, height), *compress(columns, rows, width))
 
 
 def _split(indices: Tensor, lengths: list[int]) -> Iterator[Tensor]:

@@ -14,11 +14,13 @@ from train.config import ModelConfig
 from train.data.batch import Move
 from train.data.loader import Deal
 from train.data.stream import Stream
+from train.models.deep_sets import DeepSets
 
 
 class GraphModel(nn.Module, ABC):
     """Maps what `collate` made to [graphs, outputs]: logits, or standardised targets."""
 
+    deep_sets: DeepSets
     target_mean: Tensor
     target_scale: Tensor
 
@@ -31,6 +33,13 @@ class GraphModel(nn.Module, ABC):
     @abstractmethod
     def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Any:
         """The inputs for the graphs at `rows`. Runs on a prefetch thread."""
+
+    @abstractmethod
+    def embed(self, inputs: Any) -> Tensor:
+        """One vector a graph: what rho is given."""
+
+    def forward(self, inputs: Any) -> Tensor:
+        return self.deep_sets(self.embed(inputs))
 
     def check_size(self, n: int) -> None:
         """Refuse, with the cost, a graph on n vertices if it is too large for this model."""

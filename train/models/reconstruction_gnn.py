@@ -42,9 +42,6 @@ class ReconstructionGnn(GraphModel):
             self.backbone(inputs.cards), inputs.cards.pooling, inputs.deck_sizes
         )
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        return self.deep_sets(self.embed(inputs))
-
     def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Inputs:
         config = self.config
         options = PlanOptions(

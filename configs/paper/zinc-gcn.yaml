@@ -1,0 +1,2 @@
+extends: zinc-gin.yaml
+model: {backbone: gcn}

@@ -1,0 +1,1 @@
+extends: [zinc-gin.yaml, pna.yaml]
