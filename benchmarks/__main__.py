@@ -10,7 +10,7 @@ from typing import Annotated
 import torch
 import typer
 
-from benchmarks import building, training
+from benchmarks import building, scale, training
 from benchmarks.measure import Bench
 from pipeline.cli.common import command, make_app
 from pipeline.errors import KdeckError
@@ -19,9 +19,13 @@ from train.report import markdown_table
 
 BENCHMARKS = {
     "build": building.build_deck,
+    "featurise": building.featurise,
     "loader": training.loader,
     "step": training.step,
     "wait": training.wait,
+    "stand-in": scale.stand_in,
+    "mixing": scale.mixing,
+    "large": scale.large_graphs,
 }
 
 app = make_app("Time kdeck beside its peers.")

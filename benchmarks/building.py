@@ -1,4 +1,4 @@
-"""`build-deck` as a whole process, against a PyG `pre_transform`."""
+"""`build-deck` and `ingest` as whole processes, against PyG and ogb."""
 
 import shutil
 from collections.abc import Iterator
@@ -18,3 +18,30 @@ def build_deck(bench: Bench) -> Iterator[Row]:
     yield Row("the same: size on disk", "MB", megabytes(cache), megabytes(theirs))
     yield Row("the same: peak memory", "MB", ours.peak_megabytes, peer.peak_megabytes)
     shutil.rmtree(theirs)
+
+
+_OGB_LOOP = """
+import csv, sys
+sys.modules["outdated"] = None
+from ogb.utils import smiles2graph
+graphs = []
+for row in csv.DictReader(open(sys.argv[1])):
+    try:
+        graphs.append(smiles2graph(row["smiles"]))
+    except AttributeError:
+        pass
+"""
+
+
+def featurise(bench: Bench) -> Iterator[Row]:
+    """Whole processes. The loop only featurises: it neither writes nor splits."""
+    for name, target in (("HIV", "HIV_active"), ("Lipophilicity", "exp")):
+        table, cache = bench.data / f"csv/{name}.csv", bench.scratch / "featurised"
+        peer = run_python("-c", _OGB_LOOP, table)
+        for split in ("random", "scaffold"):
+            options = ["--target", target, "--split", split, "--workers", bench.threads]
+            ours = run_python(
+                "-m", "pipeline", "ingest", "--dataset", table, "--cache", cache, *options
+            )
+            yield Row(f"ingest {name}.csv, {split} split", "s", ours.seconds, peer.seconds)
+            shutil.rmtree(cache)

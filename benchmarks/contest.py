@@ -12,7 +12,6 @@ from benchmarks.measure import Bench
 from benchmarks.pyg_cards import batch_on_the_fly, vertex_masks, whole_graphs
 from benchmarks.pyg_model import PygModel
 from pipeline.build import build
-from pipeline.cards.sample import make_salt
 from pipeline.graphs import Array
 from pipeline.sources.options import SourceOptions
 from train.config_files import parse_assignments, read_layers, resolve
@@ -49,7 +48,7 @@ class Contest:
         return self.order.take(range(number * size, (number + 1) * size), mode="wrap")
 
     def deal(self, training: bool) -> Deal:
-        return Deal.of(None, make_salt(), training)
+        return Deal.for_training(None, 0, 0) if training else Deal.for_evaluation(None)
 
     def pyg_inputs(self, rows: Array) -> tuple[list[Any], list[Tensor]]:
         """What a PyG dataset would hold in memory: whole graphs, and the cards' vertex sets."""

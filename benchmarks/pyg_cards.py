@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch_geometric.data import Batch, Data
@@ -28,8 +27,7 @@ def whole_graphs(graphs: Graphs) -> list[Any]:
 
 def vertex_masks(deck: Deck, row: int, n: int) -> Tensor:
     """bool [cards, n]: the very cards that kdeck uses, so that PyG need not even sample."""
-    bits = deck.bits[deck.byte_ptr[row] : deck.byte_ptr[row + 1]].reshape(-1, (n + 7) // 8)
-    return torch.from_numpy(np.unpackbits(bits, axis=1, count=n, bitorder="little").astype(bool))
+    return torch.from_numpy(deck.masks(row, n))
 
 
 def cut_cards(graph: Any, masks: Tensor) -> list[Any]:

@@ -29,6 +29,7 @@ model:
   head_dropout: 0.0         # before the output layer
   pooling: mean             # mean, or scaled_sum: the mean times the size of the whole deck
   join_graph: false         # join the graph's own vector to its deck's
+  blank_unseen: true        # a category that training never sees adds nothing, not a random vector
 
 train:
   epochs: 50
@@ -47,7 +48,7 @@ train:
   metric: null              # rmse, mae, logmse, rocauc, ap or acc; null is the dataset's own
   norm_refresh_graphs: 0    # re-estimate batch norm on this many training graphs before each evaluation
   vertex_budget: 200000     # split a batch whose cards hold more vertices (4 edges count as one)
-  memory_gb: 4.0            # for graphs, cards and labels; a larger cache is streamed
+  memory_gb: 2.0            # for graphs, cards and labels; a larger cache is streamed
 
 runtime:
   device: auto              # cuda if there is a GPU, else cpu; or any torch device

@@ -23,10 +23,10 @@ from pipeline.store.format import (
     LastDeck,
     Shard,
 )
+from pipeline.store.lock import build_lock
 from pipeline.store.reader import Cache, Dataset, read_dependent
 from pipeline.store.verify import shard_faults
 from pipeline.store.writer import (
-    build_lock,
     check_replaceable,
     commit,
     finish_interrupted_commit,

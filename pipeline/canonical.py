@@ -9,10 +9,10 @@ from threading import Lock
 import numpy as np
 
 from pipeline.cards.deck import Deck
-from pipeline.cards.expand import expand_cards
+from pipeline.cards.expand import cards_as_graphs
 from pipeline.cards.keys import feature_keys
 from pipeline.errors import KdeckError
-from pipeline.graphs import Array, Graphs, owners
+from pipeline.graphs import Array, Graphs
 
 TYPE_BYTES = 16
 
@@ -21,16 +21,12 @@ _NAUTY = Lock()  # it keeps its work in static memory
 
 def card_types(graphs: Graphs, deck: Deck) -> Iterator[bytes]:
     """For each card, a digest that it shares with exactly the cards isomorphic to it."""
-    cards = expand_cards(graphs, deck)
-    vertex_keys = feature_keys(graphs.vertex_codes, graphs.vertex_values)[cards.parent_vertex]
-    edge_keys = feature_keys(graphs.edge_codes, graphs.edge_values)[cards.parent_edge]
-    target = owners(np.diff(cards.arc_ptr))
-    once = cards.neighbour <= target
-    first = np.repeat(cards.vertex_ptr[:-1], np.diff(cards.vertex_ptr))[target]
-    ends = np.stack([cards.neighbour - first, target - first], axis=1).astype(np.uint64)
-    edges = np.hstack([ends, edge_keys])[once]
-    edge_ptr = np.searchsorted(target[once], cards.vertex_ptr).tolist()
-    for (a, b), (c, d) in zip(pairwise(cards.vertex_ptr.tolist()), pairwise(edge_ptr), strict=True):
+    cards = cards_as_graphs(graphs, deck)
+    vertex_keys = feature_keys(cards.vertex_codes, cards.vertex_values)
+    edge_keys = feature_keys(cards.edge_codes, cards.edge_values)
+    edges = np.hstack([cards.edges.astype(np.uint64), edge_keys])
+    spans = (pairwise(ptr.tolist()) for ptr in (cards.vertex_ptr, cards.edge_ptr))
+    for (a, b), (c, d) in zip(*spans, strict=True):
         yield _type_of(vertex_keys[a:b].tobytes(), edges[c:d].tobytes())
 
 

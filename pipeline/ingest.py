@@ -13,7 +13,7 @@ from pipeline.progress import log, progress
 from pipeline.schema import Schema, Task
 from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Block, Rejection, Source
-from pipeline.splits import SPLIT_NAMES, fold_split, scaffold_split, strata_of
+from pipeline.splits import SPLIT_NAMES, TEST, VALID, fold_split, scaffold_split, strata_of
 from pipeline.spreadsheet import csv_bytes
 from pipeline.store import parts
 from pipeline.store.folder import Folder
@@ -64,6 +64,8 @@ def ingest(
         edges=sum(block.edges for block in written),
     )
     split = _make_split(source, np.concatenate([block.split_key for block in written]))
+    if source.task and not ((split == VALID).any() and (split == TEST).any()):
+        log.warning("The validation or test split is empty. To train, ingest with another --split")
     labels = LabelsManifest(
         graphs=graphs.fingerprint,
         fingerprint=fingerprint,

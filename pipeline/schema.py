@@ -1,9 +1,11 @@
 """What a dataset's features and targets mean."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from pipeline.errors import KdeckError
 
 TaskKind = Literal["regression", "binary", "multiclass"]
 Metric = Literal["rmse", "mae", "logmse", "rocauc", "ap", "acc"]
@@ -13,6 +15,21 @@ class Record(BaseModel):
     """An immutable, validated record in which an unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+Validated = TypeVar("Validated", bound=Record)
+
+
+def validate(kind: type[Validated], settings: Mapping[str, Any], hint: str = "") -> Validated:
+    try:
+        return kind.model_validate(settings)
+    except ValidationError as error:
+        faults = [
+            f"  {'.'.join(map(str, fault['loc'])) or 'config'}: "
+            + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
+            for fault in error.errors()
+        ]
+        raise KdeckError("\n".join(["invalid settings:", *faults, hint]).strip()) from error
 
 
 class Features(Record):

@@ -10,7 +10,8 @@ from pipeline.errors import KdeckError
 
 Result = TypeVar("Result")
 
-_TASKS_A_WORKER = 4
+# Workers idle at the end of each wave, so waves are as long as their inputs' size allows.
+_ARRAY_TASKS_A_WORKER, _PYTHON_TASKS_A_WORKER = 4, 32
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Workers:
             if self.scheduler:
                 client = stack.enter_context(self._connect())
                 count, how = max(1, sum(client.nthreads().values())), {"scheduler": client}
-            while wave := list(islice(pending, count * _TASKS_A_WORKER)):
+            length = count * (_PYTHON_TASKS_A_WORKER if holds_gil else _ARRAY_TASKS_A_WORKER)
+            while wave := list(islice(pending, length)):
                 if holds_gil and how["scheduler"] == "threads" and min(count, len(wave)) > 1:
                     pool = stack.enter_context(_process_pool(count))
                     how = {"scheduler": "processes", "pool": pool, "chunksize": 1}

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.cards.sample import make_salt, sample_deck
+from pipeline.cards.sample import sample_deck
 from pipeline.cards.size import CardSize
 from pipeline.graphs import make_graphs
 from pipeline.schema import Features, Schema
@@ -225,5 +225,5 @@ def small_model(schema, k, *settings):
 
 def run(model, examples, rows=None):
     rows = np.arange(examples.graphs.size) if rows is None else np.array(rows)
-    deal = Deal.of(None, make_salt(), model.training)
+    deal = Deal.for_training(None, 0, 0) if model.training else Deal.for_evaluation(None)
     return model(model.collate(examples, rows, deal, torch.from_numpy))

@@ -1,4 +1,8 @@
-"""The settings of a run. configs/default.yaml gives each one's default and meaning."""
+"""The settings of a run. configs/default.yaml gives each one's default and meaning.
+
+A stored run has only the keys of its release, so a key added later needs a default here: the value
+that keeps those runs as they were.
+"""
 
 from typing import Annotated, Literal, Self
 
@@ -41,6 +45,7 @@ class ModelConfig(Record):
     head_dropout: Probability
     pooling: Literal["mean", "scaled_sum"]
     join_graph: bool
+    blank_unseen: bool
 
     @model_validator(mode="after")
     def _towers_divide_the_width(self) -> Self:

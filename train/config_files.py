@@ -3,18 +3,16 @@
 from collections.abc import Mapping, Sequence
 from functools import reduce
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from pipeline.cards.size import CardSize
 from pipeline.errors import KdeckError
-from pipeline.schema import Record
+from pipeline.schema import validate
 from train.config import Config
 
 Settings = dict[str, Any]
-Validated = TypeVar("Validated", bound=Record)
 
 _PACKAGE = Path(__file__).parent
 # The wheel carries configs/ inside the package; a checkout has it at the top.
@@ -96,7 +94,7 @@ def resolve(layers: Sequence[Settings]) -> Config:
             _reject_unknown_keys(changes, chosen, f"when.{condition}.")
             if condition in facts:
                 settings = merge(settings, changes)
-    return validate(Config, settings)
+    return validate(Config, settings, hint="configs/default.yaml lists every key.")
 
 
 def _conditions(layer: Settings) -> dict[str, Settings]:
@@ -112,19 +110,6 @@ def _conditions(layer: Settings) -> dict[str, Settings]:
 def _reject_unknown_keys(changes: Settings, known: Settings, prefix: str) -> None:
     for key, value in changes.items():
         if key not in known:
-            raise KdeckError(f"invalid config:\n  {prefix}{key}: unknown key")
+            raise KdeckError(f"invalid settings:\n  {prefix}{key}: unknown key")
         if isinstance(value, dict) and isinstance(known[key], dict):
             _reject_unknown_keys(value, known[key], f"{prefix}{key}.")
-
-
-def validate(kind: type[Validated], settings: Settings) -> Validated:
-    try:
-        return kind.model_validate(settings)
-    except ValidationError as error:
-        faults = [
-            f"  {'.'.join(map(str, fault['loc'])) or 'config'}: "
-            + ("unknown key" if fault["type"] == "extra_forbidden" else fault["msg"])
-            for fault in error.errors()
-        ]
-        listing = ["configs/default.yaml lists every key."] if kind is Config else []
-        raise KdeckError("\n".join(["invalid config:", *faults, *listing])) from error

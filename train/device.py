@@ -25,7 +25,9 @@ def set_up_device(runtime: RuntimeConfig) -> torch.device:
     if runtime.threads:
         torch.set_num_threads(runtime.threads)
     if runtime.device == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device(
+            f"cuda:{torch.cuda.current_device()}" if torch.cuda.is_available() else "cpu"
+        )
     try:
         return torch.zeros(1, device=runtime.device).device
     except (RuntimeError, AssertionError) as error:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from pipeline.cards.sample import make_salt
 from pipeline.graphs import Array
 from pipeline.progress import progress
 from pipeline.schema import Metric
@@ -16,8 +15,6 @@ from train.data.stream import Stream
 from train.models.base import GraphModel
 from train.models.norm import WeightedBatchNorm
 from train.objective import Objective, training_moments
-
-EVALUATION_SALT = make_salt("evaluate")
 
 # Validation batches never change, so those of a split with up to this many vertices and edges
 # in its cards (about 200 MB of indices) are assembled once.
@@ -41,7 +38,7 @@ class Evaluator:
     ) -> None:
         self.model, self.loader, self.stream, self.objective = model, loader, stream, objective
         self.config = stream.config.train
-        self.deal = Deal.of(self.config.eval_cards, EVALUATION_SALT, training=False)
+        self.deal = Deal.for_evaluation(self.config.eval_cards)
         self._kept: dict[str, list[Piece]] = {}
 
     def _pieces(self, split: str) -> Iterable[Piece]:
@@ -59,15 +56,16 @@ class Evaluator:
     @torch.no_grad()
     def evaluate(self, split: str) -> Evaluation:
         model = self.model.eval()
-        losses, targets, outputs, labels = [], [], [], 0
-        for piece in self._pieces(split):
-            raw = model(piece.inputs)
-            losses.append(self.objective.summed_loss(model, raw, piece.targets))
-            targets.append(piece.targets)
-            outputs.append(model.in_target_units(raw))
-            labels += piece.ends_batch * piece.batch_labels
-        loss = torch.stack(losses).sum().item() / labels
-        return Evaluation(loss, torch.cat(targets).cpu().numpy(), torch.cat(outputs).cpu().numpy())
+        parts = []
+        for inputs, targets, _, _ in self._pieces(split):
+            if inputs is not None:
+                raw = model(inputs)
+                loss = self.objective.summed_loss(model, raw, targets).view(1)
+                parts.append((loss, targets, model.in_target_units(raw)))
+        own = [torch.cat(column).cpu().numpy() for column in zip(*parts, strict=True)]
+        shares = filter(None, self.loader.ranks.gather(own))
+        losses, labels, outputs = map(np.concatenate, zip(*shares, strict=True))
+        return Evaluation(float(losses.sum() / np.isfinite(labels).sum()), labels, outputs)
 
     @torch.no_grad()
     def refresh_norms(self) -> None:
@@ -78,7 +76,7 @@ class Evaluator:
             return
         if "sample" not in self._kept:
             sample = self.stream.sample(self.config.norm_refresh_graphs)
-            deal = Deal.of(self.config.cards, EVALUATION_SALT, training=False)
+            deal = Deal.for_evaluation(self.config.cards)
             self._kept["sample"] = list(
                 self.loader.pieces([sample], self.config.eval_batch_size, deal)
             )
@@ -88,7 +86,8 @@ class Evaluator:
             norm.train().reset_running_stats()
             norm.momentum = None
         for piece in self._kept["sample"]:
-            self.model(piece.inputs)
+            if piece.inputs is not None:
+                self.model(piece.inputs)
         for norm in norms:
             norm.eval().momentum = momentum
 

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pipeline.digest import digest_json
 from pipeline.progress import log
 from pipeline.store.reader import Cache
 from train.config import Config
 from train.config_files import Settings, resolve
 from train.data.stream import Stream
-from train.run_folder import RunFolder, RunRecord, new_folder
+from train.ranks import join_ranks
+from train.run_folder import RunFolder, RunRecord, new_folder, settings_fingerprint
 from train.trainer import Trainer
 
 
 def choose_config(cache: Cache, file_layers: Sequence[Settings], flags: Settings) -> Config:
     """Take the dataset and k from the flags, else the config file, else the last deck built by
     hand, else the default recipe; and say which."""
+    join_ranks()  # first, so that only one of them logs
     ranked = [*(("the config", layer) for layer in file_layers), ("the command line", flags)]
     given = {key for _, layer in ranked for key in layer}
     if not given >= {"dataset", "k"} and (last := cache.last_deck()):
@@ -32,7 +33,7 @@ def choose_config(cache: Cache, file_layers: Sequence[Settings], flags: Settings
 
 
 def default_folder(config: Config) -> Path:
-    return new_folder(Path("runs") / f"{config.dataset}-{config.k}")
+    return join_ranks().decide(lambda: new_folder(Path("runs") / f"{config.dataset}-{config.k}"))
 
 
 def train_run(
@@ -42,22 +43,23 @@ def train_run(
     stream = Stream(cache.dataset(config.dataset), config)
     trainer = Trainer(stream)
     record = RunRecord(
-        settings=digest_json(config.model_dump(exclude={"runtime"})),
+        settings=settings_fingerprint(config.model_dump()),
         data=stream.fingerprint,
         features=stream.dataset.graphs.features,
         task=stream.task,
         cards=stream.deck.cards if stream.deck else 1,
         deck_seed=stream.deck.seed if stream.deck else 0,
     )
-    run = RunFolder(out or default_folder(config))
+    ranks = trainer.ranks
+    run = RunFolder(out or default_folder(config), writable=ranks.writes)
     with run.locked():
-        run.claim(record, config, overwrite)
-        if run.is_finished:
+        if ranks.decide(lambda: run.claim(record, config, overwrite)):
             log.info("%s is already finished", run.path)
             return run
         log.info("Training on %s in %s; pass that as --out to resume", trainer.device, run.path)
         metrics: dict[str, Any] = trainer.fit(run)
         run.finish({**metrics, "dropout_mask": config.model.dropout_mask})
+        ranks.gather(None)  # the others wait until the files are there
     return run
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from pipeline.build import build
 from pipeline.errors import KdeckError
-from pipeline.schema import Record
+from pipeline.schema import Record, validate
 from pipeline.sources.options import SourceOptions
 from pipeline.store.reader import Cache
 from train.config import Count
-from train.config_files import Settings, read_layers, resolve, validate
+from train.config_files import Settings, read_layers, resolve
 from train.experiment import train_repeats
 from train.run_folder import RunFolder
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import yaml
 
+from pipeline.digest import digest_json
 from pipeline.errors import CacheError, KdeckError
-from pipeline.schema import Schema, Task
+from pipeline.schema import Schema, Task, validate
 from pipeline.spreadsheet import csv_bytes
 from pipeline.store.folder import PARTIAL_SUFFIX, write_atomically
 from pipeline.store.format import Document
 from train.config import Config
-from train.config_files import read_yaml, validate
+from train.config_files import read_yaml
 
 RECORD, CONFIG, WEIGHTS = "run.json", "config.yaml", "weights.safetensors"
 METRICS, HISTORY, CHECKPOINT = "metrics.json", "history.csv", "checkpoint.safetensors"
@@ -39,11 +40,15 @@ class RunRecord(Document):
     deck_seed: int
 
 
-class RunFolder:
-    """A run is finished once it has its metrics."""
+def settings_fingerprint(settings: Mapping[str, Any]) -> str:
+    return digest_json({key: value for key, value in settings.items() if key != "runtime"})
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+
+class RunFolder:
+    """A run is finished once it has its metrics. Unless `writable`, writes are skipped."""
+
+    def __init__(self, path: str | Path, writable: bool = True) -> None:
+        self.path, self.writable = Path(path), writable
 
     @property
     def is_finished(self) -> bool:
@@ -56,7 +61,10 @@ class RunFolder:
         return RunRecord.decode(path.read_bytes(), str(path))
 
     def read_config(self) -> Config:
-        return validate(Config, read_yaml(self.path / CONFIG))
+        record, settings = self.read_record(), read_yaml(self.path / CONFIG)
+        if settings_fingerprint(settings) != record.settings:
+            raise CacheError(f"{self.path / CONFIG} has changed since the run was trained")
+        return validate(Config, settings)
 
     def read_metrics(self) -> dict[str, Any]:
         try:
@@ -72,6 +80,9 @@ class RunFolder:
     def locked(self) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
+        if not self.writable:
+            yield
+            return
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.path / ".kdeck.lock", timeout=0):
@@ -79,8 +90,8 @@ class RunFolder:
         except Timeout:
             raise KdeckError(f"another process is training in {self.path}") from None
 
-    def claim(self, record: RunRecord, config: Config, overwrite: bool) -> None:
-        """Start this run here. The same run, finished or not, is left to be reused or resumed."""
+    def claim(self, record: RunRecord, config: Config, overwrite: bool) -> bool:
+        """Start this run here, or leave it to be resumed. Says whether it is already finished."""
         path = self.path / RECORD
         same = path.exists() and path.read_bytes() == record.encode()
         if not same and not overwrite and any((self.path / name).exists() for name in _FILES):
@@ -96,16 +107,19 @@ class RunFolder:
         if not self.is_finished:
             self.write(RECORD, record.encode())
             self.write(CONFIG, yaml.safe_dump(config.model_dump(), sort_keys=False).encode())
+        return self.is_finished
 
     def write(self, name: str, content: bytes) -> None:
-        write_atomically(self.path / name, content, durable=name != HISTORY)
+        if self.writable:
+            write_atomically(self.path / name, content, durable=name != HISTORY)
 
     def write_history(self, history: Sequence[Mapping[str, float]]) -> None:
         self.write(HISTORY, csv_bytes(list(history[0]), [list(row.values()) for row in history]))
 
     def finish(self, metrics: Mapping[str, Any]) -> None:
         self.write(METRICS, (json.dumps(metrics, indent=2) + "\n").encode())
-        (self.path / CHECKPOINT).unlink(missing_ok=True)
+        if self.writable:
+            (self.path / CHECKPOINT).unlink(missing_ok=True)
 
 
 def new_folder(stem: Path) -> Path:

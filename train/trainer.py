@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
@@ -20,13 +21,14 @@ from train.checkpoint import (
     encode_tensors,
     restore_checkpoint,
 )
-from train.data.loader import Deal, Loader, Piece
+from train.data.loader import Deal, Loader, Piece, check_cost
 from train.data.stream import Stream
 from train.device import set_up_device
 from train.evaluation import Evaluator
 from train.metrics import higher_is_better
 from train.models import make_model
 from train.objective import Objective, training_moments
+from train.ranks import join_ranks
 from train.run_folder import CHECKPOINT, WEIGHTS, RunFolder
 from train.schedule import learning_rate
 
@@ -39,10 +41,13 @@ class Trainer:
         self.stream, self.config = stream, stream.config
         config, dataset = stream.config, stream.dataset
         self.objective = Objective(stream)
+        self.ranks = join_ranks()
         self.device = set_up_device(config.runtime)
         torch.manual_seed(config.seed)
         self.model = make_model(config, dataset.graphs.features, stream.task.outputs)
-        self.model.check_size(max(dataset.graphs.graphs_by_size))
+        self.model.check_size(largest := max(dataset.graphs.graphs_by_size))
+        for limit in (config.train.cards, config.train.eval_cards):
+            check_cost(stream.most_cards(largest, limit), largest)
         self.model.prepare(stream)
         if stream.task.kind == "regression" and config.train.standardise_targets:
             mean, scale = map(torch.from_numpy, training_moments(stream))
@@ -59,11 +64,13 @@ class Trainer:
             self.device,
             config.train.vertex_budget,
             config.runtime.prefetch_threads,
+            self.ranks,
         )
         self.evaluator = Evaluator(self.model, self.loader, stream, self.objective)
         self.progress = Progress()
         self.best: Weights = {}
         self._saved_at = time.monotonic()
+        self._batch_loss = torch.zeros((), device=self.device)
 
     def fit(self, run: RunFolder) -> dict[str, Any]:
         """Train, from the run's checkpoint if it has one, and return the metrics."""
@@ -86,15 +93,21 @@ class Trainer:
             "epoch": best_epoch,
         }
 
-    def learn(self, piece: Piece, rate: float) -> Tensor:
-        """Add a piece's gradient, and update after a batch's last. Returns its summed loss."""
-        loss = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
-        (loss / max(piece.batch_labels, 1)).backward()
-        if piece.ends_batch:
-            self.optimiser.param_groups[0]["lr"] = rate
-            self.optimiser.step()
-            self.optimiser.zero_grad()
-        return loss.detach()
+    def learn(self, piece: Piece, rate: float) -> Tensor | None:
+        """Add a piece's gradient. After a batch's last, update and return its summed loss."""
+        if piece.inputs is not None:
+            loss = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
+            (loss / max(piece.batch_labels, 1)).backward()
+            self._batch_loss = self._batch_loss + loss.detach()
+        if not piece.ends_batch:
+            return None
+        (group,) = self.optimiser.param_groups
+        total = self.ranks.sum_gradients(group["params"], self._batch_loss)
+        group["lr"] = rate
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+        self._batch_loss = torch.zeros_like(total)
+        return total
 
     def _is_done(self) -> bool:
         train, epoch = self.config.train, self.progress.epoch
@@ -104,39 +117,46 @@ class Trainer:
 
     def train_epoch(self, run: RunFolder) -> None:
         train, state, length = self.config.train, self.progress, self.stream.steps_per_epoch
-        salt = make_salt("train", self.config.seed, state.epoch)
+        deal = Deal.for_training(train.cards, self.config.seed, state.epoch)
         windows = self.stream.epoch(state.epoch, skip_steps=state.step)
-        pieces = self.loader.pieces(windows, train.batch_size, Deal.of(train.cards, salt, True))
+        pieces = self.loader.pieces(windows, train.batch_size, deal)
+        bar = progress(delay=5, total=length, initial=state.step, desc=f"Epoch {state.epoch + 1}")
         losses: list[Tensor] = []
         self.model.train()
-        title = f"Epoch {state.epoch + 1}"
-        with (
-            closing(pieces),
-            progress(delay=5, total=length, initial=state.step, desc=title) as bar,
-        ):
+        with closing(pieces), bar:
             while state.step < length:
-                asked = time.perf_counter()
-                piece = next(pieces)
-                state.data_wait_seconds += time.perf_counter() - asked
+                started = time.perf_counter()
                 losses.append(
-                    self.learn(piece, learning_rate(train, state.epoch, state.step, length))
+                    self._step(pieces, learning_rate(train, state.epoch, state.step, length))
                 )
-                state.step += piece.ends_batch
-                state.labels += piece.ends_batch * piece.batch_labels
-                bar.update(piece.ends_batch)
-                save = piece.ends_batch and self._is_save_due()
+                save = self._is_save_due()
                 if save or state.step == length or len(losses) == _STEPS_BETWEEN_LOSS_CHECKS:
                     state.loss_sum = sum(torch.stack(losses).tolist(), state.loss_sum)
                     self._check_finite(state.loss_sum, "training loss", run)
                     losses.clear()
-                del piece
-                state.train_seconds += time.perf_counter() - asked
+                state.train_seconds += time.perf_counter() - started
+                bar.update()
                 if save:
                     self._save_if_due(run)
+
+    def _step(self, pieces: Iterator[Piece], rate: float) -> Tensor:
+        state, loss = self.progress, None
+        if self.ranks.count > 1:  # a checkpoint holds only rank 0's random state
+            salt = make_salt("dropout", self.config.seed, state.epoch, state.step, self.ranks.rank)
+            torch.manual_seed(int(salt))
+        while loss is None:
+            asked = time.perf_counter()
+            piece = next(pieces)
+            state.data_wait_seconds += time.perf_counter() - asked
+            loss = self.learn(piece, rate)
+        state.step += 1
+        state.labels += piece.batch_labels
+        return loss
 
     def _close_epoch(self, run: RunFolder, started: float) -> None:
         state, metric = self.progress, self.objective.metric
         self.evaluator.refresh_norms()
+        self.ranks.share_statistics(self.model)
         valid = self.evaluator.evaluate("valid")
         self._check_finite(
             valid.loss if np.isfinite(valid.outputs).all() else math.nan, "validation loss", run

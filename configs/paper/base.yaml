@@ -11,6 +11,7 @@ model:
   head_dropout: 0.0
   pooling: mean
   join_graph: false
+  blank_unseen: false
 train:
   patience: null
   steps_per_epoch: null

@@ -29,6 +29,11 @@ class Deck(NamedTuple):
     def card_counts(self) -> Array:
         return np.diff(self.card_ptr)
 
+    def masks(self, row: int, n: int) -> Array:
+        """bool [cards, n]: which vertices each card of a graph on n vertices keeps."""
+        bits = self.bits[self.byte_ptr[row] : self.byte_ptr[row + 1]].reshape(-1, (n + 7) // 8)
+        return np.unpackbits(bits, axis=1, count=n, bitorder="little").astype(bool)
+
 
 def make_deck(vertex_counts: Array, card_counts: Array, bits: Array) -> Deck:
     """Check that the cards fit graphs of these sizes."""

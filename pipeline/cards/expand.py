@@ -6,7 +6,7 @@ import numpy as np
 
 from pipeline.cards.compile import kernel
 from pipeline.cards.deck import Deck
-from pipeline.graphs import Array, Graphs
+from pipeline.graphs import Array, Graphs, owners
 
 _DELETED = np.uint32(0xFFFFFFFF)
 
@@ -94,4 +94,22 @@ def expand_cards(graphs: Graphs, deck: Deck) -> Cards:
         arc_ptr[: vertices + 1],
         neighbour[:arcs],
         parent_edge[:arcs],
+    )
+
+
+def cards_as_graphs(graphs: Graphs, deck: Deck) -> Graphs:
+    """Each card as a graph of its own, with its parent's features."""
+    cards = expand_cards(graphs, deck)
+    target = owners(np.diff(cards.arc_ptr))
+    once = np.flatnonzero(cards.neighbour <= target)
+    first = np.repeat(cards.vertex_ptr[:-1], np.diff(cards.vertex_ptr))[target[once], None]
+    vertices, edges = cards.parent_vertex, cards.parent_edge[once]
+    return Graphs(
+        cards.vertex_ptr.astype(np.int64),
+        np.searchsorted(target[once], cards.vertex_ptr),
+        (np.stack([cards.neighbour[once], target[once]], axis=1) - first).astype(np.int32),
+        graphs.vertex_codes[vertices],
+        graphs.vertex_values[vertices],
+        graphs.edge_codes[edges],
+        graphs.edge_values[edges],
     )

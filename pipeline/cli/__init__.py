@@ -11,6 +11,7 @@ for function in (
     cache.inspect,
     cache.verify,
     cache.export,
+    cache.show,
     separate.separate,
 ):
     app.command()(command(function))

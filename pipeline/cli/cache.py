@@ -1,4 +1,4 @@
-"""`inspect`, `verify` and `export`."""
+"""`inspect`, `verify`, `export` and `show`."""
 
 import json
 from pathlib import Path
@@ -18,11 +18,15 @@ def inspect(
     from pipeline.store.summary import describe, summarise
 
     store = Cache(cache)
-    datasets = [store.dataset(name) for name in ([dataset] if dataset else store.names())]
-    if as_json:
-        typer.echo(json.dumps({stored.name: summarise(stored) for stored in datasets}, indent=2))
-    else:
-        typer.echo("\n".join(map(describe, datasets)))
+    found, faults = {}, []
+    for name in [dataset] if dataset else store.names():
+        try:
+            found[name] = (summarise if as_json else describe)(store.dataset(name))
+        except CacheError as error:
+            faults.append(str(error))
+    typer.echo(json.dumps(found, indent=2) if as_json else "\n".join(map(str, found.values())))
+    if faults:
+        raise CacheError("\n".join(faults))
 
 
 def verify(cache: CacheOption = "shards/", dataset: StoredDatasetOption = None) -> None:
@@ -50,3 +54,20 @@ def export(
     stored = Cache(cache).dataset(dataset)
     count = export_deck(stored, CardSize.parse(k), output)
     typer.echo(f"Wrote {count:,} cards of {stored.name} to {output}")
+
+
+def show(
+    graph: Annotated[int, typer.Option(help="The graph's position in the dataset, from 0.")],
+    k: Annotated[str, typer.Option(help=K_HELP)],
+    output: Annotated[Path, typer.Option(help="A .png, .svg or .pdf file.")],
+    cache: CacheOption = "shards/",
+    dataset: StoredDatasetOption = None,
+    cards: Annotated[int, typer.Option(min=1, max=63, help="The most cards to draw.")] = 11,
+) -> None:
+    """Draw a graph and some of its stored cards."""
+    from pipeline.cards.size import CardSize
+    from pipeline.show import show_deck
+    from pipeline.store.reader import Cache
+
+    show_deck(Cache(cache).dataset(dataset), graph, CardSize.parse(k), output, cards)
+    typer.echo(f"Wrote {output}")

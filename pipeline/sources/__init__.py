@@ -15,7 +15,7 @@ from pipeline.sources.options import SourceOptions
 if TYPE_CHECKING:
     from pipeline.sources.source import Source
 
-_FORMATS = ("csl", "cycles", "multitask", "chembl", "ogb", "graph6", "tu", "from_pyg")
+_FORMATS = ("csl", "cycles", "multitask", "chembl", "ogb", "table", "graph6", "tu", "from_pyg")
 
 
 class Format(Protocol):

@@ -44,7 +44,7 @@ def networkx_source(
     )
     labels = (own_labels or None) if labels is None else labels
     task, targets = task_of_array(
-        None if labels is None else np.asarray(labels), flat.size, options.task
+        None if labels is None else np.asarray(labels), flat.size, options
     )
     return source_in_memory(flat, targets, schema, task, options, split)
 

@@ -45,10 +45,10 @@ def pyg_source(
         _features(items, edge_counts, ("edge_attr", "edge_values")),
         options.features,
     )
-    if labels is None and any(data.y is not None for data in items):
+    if labels is None and options.labelled and any(data.y is not None for data in items):
         labels = _stack(items, [1] * len(items), "y")
     task, targets = task_of_array(
-        None if labels is None else np.asarray(labels), len(items), options.task
+        None if labels is None else np.asarray(labels), len(items), options
     )
     return source_in_memory(graphs, targets, schema, task, options, split)
 

@@ -85,6 +85,10 @@ def _merge_edges(graphs: Graphs) -> Graphs:
 
 def recode(graphs: Graphs, own: Schema, wanted: Schema) -> Graphs:
     """Give graphs the codes of another dataset. A label that it never had becomes -1."""
+    if own == wanted:
+        return graphs
+    if own.encoding == "ogb" != wanted.encoding:
+        raise KdeckError("the model was not trained on molecules, so it cannot take them")
     recoded: dict[str, Any] = {}
     for owner, have, want in (
         ("vertex", own.vertex, wanted.vertex),

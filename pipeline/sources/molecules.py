@@ -25,16 +25,20 @@ class MoleculeRows:
     numbers: each row's number as its user sees it, for messages.
     targets: [rows, targets].
     split: each row's split, if the input gives it.
+    faults: for each row, any reason already known not to use it.
     """
 
     texts: Sequence[str]
     numbers: Array
     targets: Array
     split: Array | None = None
+    faults: Sequence[str | None] = ()
 
     def __getitem__(self, rows: slice) -> "MoleculeRows":
         split = None if self.split is None else self.split[rows]
-        return MoleculeRows(self.texts[rows], self.numbers[rows], self.targets[rows], split)
+        return MoleculeRows(
+            self.texts[rows], self.numbers[rows], self.targets[rows], split, self.faults[rows]
+        )
 
 
 def molecule_source(rows: MoleculeRows, task: Task | None, options: SourceOptions) -> Source:
@@ -50,11 +54,14 @@ def molecule_source(rows: MoleculeRows, task: Task | None, options: SourceOption
 
 
 def _featurise_block(rows: MoleculeRows, start: int, with_scaffolds: bool) -> Block:
-    from pipeline.sources.featurise import featurise, parse_molecule, scaffold_smiles
+    from pipeline.sources.featurise import featurise
+    from pipeline.sources.smiles import parse_molecule, scaffold_smiles
 
     molecules, readable, rejected = [], [], []
     for row, text in enumerate(rows.texts):
         try:
+            if rows.faults and rows.faults[row]:
+                raise KdeckError(rows.faults[row])
             molecules.append(parse_molecule(text))
             readable.append(row)
         except KdeckError as error:
@@ -66,8 +73,9 @@ def _featurise_block(rows: MoleculeRows, start: int, with_scaffolds: bool) -> Bl
     if with_scaffolds:
         digests = [digest_bytes(scaffold_smiles(molecule).encode()) for molecule in molecules]
         key = np.array([int(digest[:16], 16) for digest in digests], np.uint64)
+    graphs, input_atoms = featurise(molecules)
     columns = {
         "id": pa.array([rows.texts[row].split("\n")[0] for row in readable], pa.string()),
-        "input_atoms": pa.array([m.input_atoms for m in molecules], pa.list_(pa.int32())),
+        "input_atoms": pa.ListArray.from_arrays(graphs.vertex_ptr, input_atoms),
     }
-    return Block(featurise(molecules), rows.targets[kept], start + kept, key, columns, rejected)
+    return Block(graphs, rows.targets[kept], start + kept, key, columns, rejected)

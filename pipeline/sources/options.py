@@ -22,6 +22,7 @@ class SourceOptions(Record):
     targets: tuple[str, ...] = ()
     task: TaskKind | None = None
     censored: Censored | None = None
+    labelled: bool = True  # False skips the labels, which prediction has no use for
 
     def over(self, previous: "SourceOptions") -> "SourceOptions":
         """The previous options, changed by those that were given here."""

@@ -108,6 +108,8 @@ def source_in_memory(
     """A source for graphs that are already loaded. Unless one is given, it splits by stratum."""
     from pipeline.cards.deck import take_graphs
 
+    if given_split is not None and len(given_split) != graphs.size:
+        raise KdeckError(f"there are {graphs.size} graphs, and a split for {len(given_split)}")
     split = split_method(options, "stratified" if given_split is None else "given", molecules=False)
 
     def blocks() -> Iterator[Callable[[], Block]]:

@@ -7,6 +7,7 @@ import numpy as np
 from pipeline.errors import KdeckError
 from pipeline.graphs import Array
 from pipeline.schema import Task, TaskKind
+from pipeline.sources.options import SourceOptions
 
 MAX_CLASSES = 1000
 
@@ -41,11 +42,12 @@ def make_task(kind: TaskKind, names: Sequence[str], values: Array) -> tuple[Task
 
 
 def task_of_array(
-    labels: Array | None, count: int, kind: TaskKind | None
+    labels: Array | None, count: int, options: SourceOptions
 ) -> tuple[Task | None, Array]:
     """For labels whose type says what they are: one column of integers is a class, other 0s and
     1s are binary tasks, and anything else is regression."""
-    if labels is None:
+    kind = options.task
+    if labels is None or not options.labelled:
         return None, np.empty((count, 0), np.float32)
     if len(labels) != count or not count:
         raise KdeckError(f"there are {count} graphs and {len(labels)} labels")

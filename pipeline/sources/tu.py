@@ -102,7 +102,7 @@ def read(options: SourceOptions) -> Source:
         labels, kind = table("graph_attributes", np.float64, graphs.size), kind or "regression"
     elif (labels == labels.round()).all():
         labels = labels.astype(np.int64)
-    task, targets = task_of_array(labels, graphs.size, kind)
+    task, targets = task_of_array(labels, graphs.size, options.model_copy(update={"task": kind}))
     return source_in_memory(graphs, targets, schema, task, options)
 
 

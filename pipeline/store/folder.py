@@ -4,7 +4,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -71,17 +71,24 @@ class Folder:
 
         if self.is_local:
             return fsspec.filesystem("file"), str(Path(self.path_of(name)).absolute())
+        return fsspec.url_to_fs(self.path_of(name), use_listings_cache=False)
+
+    @contextmanager
+    def _open(self, name: str) -> Iterator[tuple[Any, str]]:
         try:
-            return fsspec.url_to_fs(self.path_of(name), use_listings_cache=False)
-        except (ImportError, ValueError) as error:
-            raise KdeckError(f"cannot open {self}: {error}") from error
+            yield self._locate(name)
+        except OSError:
+            raise
+        except Exception as error:  # each back end has its own errors for access and connection
+            raise KdeckError(f"cannot reach {self.path_of(name)}: {error}") from error
 
     def read_if_present(self, name: str) -> bytes | None:
-        filesystem, path = self._locate(name)
-        try:
+        with (
+            self._open(name) as (filesystem, path),
+            suppress(FileNotFoundError, NotADirectoryError),
+        ):
             return filesystem.cat_file(path)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        return None
 
     def read(self, name: str) -> bytes:
         content = self.read_if_present(name)
@@ -93,18 +100,24 @@ class Folder:
         """Write the file, unless it already holds exactly this."""
         if self.read_if_present(name) == content:
             return
-        filesystem, path = self._locate(name)
-        if self.is_local:
-            write_atomically(Path(path), content)
-        else:
-            filesystem.pipe_file(path, content)
+        with self._open(name) as (filesystem, path):
+            if self.is_local:
+                write_atomically(Path(path), content)
+            else:
+                filesystem.pipe_file(path, content)
+
+    def create(self, name: str, content: bytes) -> bool:
+        """Write the file only if there is none, in one step. Says whether it did."""
+        with self._open(name) as (filesystem, path), suppress(FileExistsError):
+            filesystem.pipe_file(path, content, mode="create")
+            return True
+        return False
 
     def names(self) -> list[str]:
-        filesystem, path = self._locate("")
-        if not filesystem.isdir(path):
-            return []
-        return sorted(Path(entry).name for entry in filesystem.ls(path, detail=False))
+        with self._open("") as (filesystem, path):
+            entries = filesystem.ls(path, detail=False) if filesystem.isdir(path) else []
+        return sorted(Path(entry).name for entry in entries)
 
     def remove(self, name: str) -> None:
-        filesystem, path = self._locate(name)
-        filesystem.rm(path, recursive=True)
+        with self._open(name) as (filesystem, path), suppress(FileNotFoundError):
+            filesystem.rm(path, recursive=True)

@@ -17,6 +17,7 @@ NEXT_MANIFEST = "manifest.next.json"
 LAST_DECK = "last-deck.json"
 
 DATASET_NAME = re.compile(r"\w[\w.+-]{0,99}")
+DECK_NAME = re.compile(r"half|(n-)?[1-9][0-9]*")
 SHARD_NAME = re.compile(r"([0-9]{5,}|split|rejected)-[0-9a-f]{16}\.(zarr|parquet|csv)")
 TARGET_PREFIX = "y_"
 

@@ -17,9 +17,11 @@ from pipeline.store import parts
 from pipeline.store.folder import Folder
 from pipeline.store.format import (
     DATASET_NAME,
+    DECK_NAME,
     LAST_DECK,
     MANIFEST,
     NEXT_MANIFEST,
+    SHARD_NAME,
     DeckManifest,
     DependentManifest,
     GraphsManifest,
@@ -81,7 +83,7 @@ class Dataset:
         return read_dependent(self.folder / "labels", LabelsManifest, self.graphs.fingerprint)
 
     def deck_names(self) -> list[str]:
-        return (self.folder / "decks").names()
+        return list(filter(DECK_NAME.fullmatch, (self.folder / "decks").names()))
 
     def deck(self, k: CardSize) -> DeckManifest:
         if k not in self._decks:
@@ -158,7 +160,8 @@ class Cache:
         return self.folder / name
 
     def __contains__(self, name: str) -> bool:
-        return bool(DATASET_NAME.fullmatch(name) and (self.folder / name / "graphs").names())
+        entries = (self.folder / name / "graphs").names() if DATASET_NAME.fullmatch(name) else []
+        return any(SHARD_NAME.fullmatch(entry) or entry == MANIFEST for entry in entries)
 
     def names(self) -> list[str]:
         names = [name for name in self.folder.names() if name in self]

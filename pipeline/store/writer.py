@@ -1,11 +1,9 @@
 """Change a dataset in one step, and remove only what kdeck wrote."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pipeline.errors import CacheError, KdeckError, NewerFormatError
-from pipeline.progress import log
 from pipeline.store.folder import PARTIAL_SUFFIX, Folder
 from pipeline.store.format import (
     MANIFEST,
@@ -16,27 +14,6 @@ from pipeline.store.format import (
     GraphsManifest,
     Shard,
 )
-
-
-@contextmanager
-def build_lock(dataset: Folder) -> Iterator[None]:
-    """Make builds of one dataset on a file system take turns. Object stores have no lock."""
-    if not dataset.is_local:
-        yield
-        return
-    from filelock import FileLock, Timeout
-
-    Path(dataset.url).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(dataset.path_of(".kdeck.lock"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        log.info("Waiting for another build of %s", dataset)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def check_replaceable(folder: Folder, name: str, kind: type[Document]) -> None:
@@ -88,8 +65,7 @@ def _sweep(folder: Folder, shards: Sequence[Shard]) -> None:
         stem = PARTIAL_SUFFIX.sub("", name)
         ours = SHARD_NAME.fullmatch(stem) or stem in (MANIFEST, NEXT_MANIFEST)
         if ours and name != MANIFEST and name not in listed:
-            with suppress(FileNotFoundError):
-                folder.remove(name)
+            folder.remove(name)
     if folder.is_local:
         for partial in Path(folder.url).glob("*.zarr/**/*.partial"):
             if partial.relative_to(folder.url).parts[0] in listed:

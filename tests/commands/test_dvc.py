@@ -1,17 +1,31 @@
 """The real dvc.yaml, through `dvc repro`, on one dataset and one k."""
 
 import json
+import os
 import re
 import shutil
+import signal
+import subprocess
+import time
 from pathlib import Path
 
 import yaml
 
-from tests.helpers import ROOT, serve, shell, write_ogb, zipped
+from tests.helpers import ROOT, environment, load, serve, shell, snapshot, write_ogb, zipped
 
 
 def edit(path, **changes):
     Path(path).write_text(yaml.safe_dump(yaml.safe_load(Path(path).read_text()) | changes))
+
+
+def kill_when_a_shard_appears(command, folder):
+    before = set(folder.glob("*.zarr"))
+    process = subprocess.Popen(command.split(), env=environment(), start_new_session=True)
+    while set(folder.glob("*.zarr")) <= before:
+        assert process.poll() is None
+        time.sleep(0.001)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def test_the_pipeline_rebuilds_what_changed_and_nothing_else(tmp_path, monkeypatch):
@@ -55,8 +69,17 @@ def test_the_pipeline_rebuilds_what_changed_and_nothing_else(tmp_path, monkeypat
     deck = Path("shards/csl/decks/n-2")
     shards = set(deck.glob("*.zarr"))
     edit("configs/pipeline.yaml", deck={"cards": 32, "seed": 1})
+    kill_when_a_shard_appears("dvc repro train", deck)
+    assert load("csl", "n-2").graphs.size == 150
     assert stages("dvc repro train") == {"deck", "train"}
     assert not shards & set(deck.glob("*.zarr"))
+
+    built = snapshot("shards/csl/decks")
+    shell(f"dvc remote add --default store {tmp_path}/remote && dvc push", clone)
+    for folder in ("shards", "runs", ".dvc/cache"):
+        shutil.rmtree(folder)
+    shell("dvc pull && pipeline verify", clone)
+    assert snapshot("shards/csl/decks") == built
 
     write_ogb(tmp_path / "server/pcba", tasks=128)
     with serve({"pcba.zip": zipped(tmp_path / "server/pcba")}) as (url, _):

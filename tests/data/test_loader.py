@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.cards.sample import make_salt
 from pipeline.store.reader import Cache
 from tests.helpers import config_with, vertex_sets
 from train.data.loader import Deal, Loader
@@ -41,7 +40,7 @@ def test_a_cache_over_the_memory_budget_streams_the_same_graphs(stream_with):
 def test_steps_follow_the_order_and_keep_to_the_vertex_budget(stream_with, threads):
     ((examples, order),) = stream_with().epoch(0)
     loader = Loader(lambda _, rows, *__: rows, torch.device("cpu"), 80, threads)
-    pieces = list(loader.pieces([(examples, order)], 5, Deal.of(4, make_salt(), True)))
+    pieces = list(loader.pieces([(examples, order)], 5, Deal.for_training(4, 0, 0)))
     assert np.array_equal(np.concatenate([piece.inputs for piece in pieces]), order)
     assert all(4 * examples.graphs.vertex_counts[piece.inputs].sum() <= 80 for piece in pieces)
     ends = [piece for piece in pieces if piece.ends_batch]

@@ -10,7 +10,6 @@ import torch
 from torch_geometric.data import Batch, Data
 
 from benchmarks.pyg_model import PygModel
-from pipeline.cards.sample import make_salt
 from tests.helpers import (
     SCHEMAS,
     awkward_graphs,
@@ -174,7 +173,7 @@ def test_sharing_merges_rows_and_vertex_masks_do_not():
     def rows_by_layer(mask):
         model = small_model(SCHEMAS["bare"], "n-1", f"dropout_mask={mask}")
         inputs = model.collate(
-            examples, np.arange(1), Deal.of(None, make_salt(), True), torch.from_numpy
+            examples, np.arange(1), Deal.for_training(None, 0, 0), torch.from_numpy
         )
         return [len(layer.after.sizes) for layer in inputs.cards.layers]
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from pipeline.cards.sample import make_salt
 from pipeline.store.reader import Cache
 from tests.helpers import TINY, config_with, write_gzip, write_ogb
 from train.checkpoint import read_tensors
@@ -93,7 +92,7 @@ def test_each_epoch_draws_other_cards(built):
     ((examples, rows),) = trainer.stream.in_order("train")
 
     def outputs(epoch):
-        deal = Deal.of(2, make_salt("train", 0, epoch), True)
+        deal = Deal.for_training(2, 0, epoch)
         return trainer.model(next(trainer.loader.pieces([(examples, rows)], 36, deal)).inputs)
 
     assert torch.equal(outputs(0), outputs(0))

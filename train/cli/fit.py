@@ -1,12 +1,16 @@
 """Training."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from pipeline.cli.common import K_HELP, CacheOption, StoredDatasetOption
+
+if TYPE_CHECKING:
+    from train.run_folder import RunFolder
 
 Option = typer.Option
 
@@ -47,12 +51,15 @@ def fit(
     store = Cache(cache)
     settings = choose_config(store, read_layers(config) if config else [], flags)
     if folds or repeats > 1:
-        from train.report import markdown_table, summarise, table_rows
-
         out = out or default_folder(settings)
-        runs = train_repeats(store, settings, out, folds, repeats, overwrite)
-        typer.echo(markdown_table(table_rows(summarise(runs), each_run=True)))
-    else:
-        run = train_run(store, settings, out, overwrite)
+        print_table(train_repeats(store, settings, out, folds, repeats, overwrite))
+    elif (run := train_run(store, settings, out, overwrite)).writable:
         result = {"run": str(run.path), "dataset": settings.dataset, "k": settings.k}
         typer.echo(json.dumps(result | run.read_metrics(), indent=2))
+
+
+def print_table(runs: Sequence["RunFolder"]) -> None:
+    from train.report import markdown_table, summarise, table_rows
+
+    if runs[0].writable:
+        typer.echo(markdown_table(table_rows(summarise(runs), each_run=True)))

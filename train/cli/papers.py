@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pipeline.cli.common import CacheOption, StoredDatasetOption
-from train.cli.fit import SetOption
+from train.cli.fit import SetOption, print_table
 
 Only = Annotated[list[str] | None, typer.Option(help="Run only this one; repeatable.")]
 
@@ -26,13 +26,11 @@ def reproduce(
     """Build the decks and train every cell of a paper's table. Run it again to resume."""
     from train import reproduce as tables
     from train.config_files import parse_assignments
-    from train.report import markdown_table, summarise, table_rows
 
     plan = tables.Table.read(table).narrowed(dataset or [], config or [], k or [])
     plan = plan.model_copy(update={"repeats": repeats or plan.repeats})
     folder, changes = out or Path("runs") / table.stem, parse_assignments(assignments or [])
-    runs = tables.reproduce(plan, cache, data_root, folder, changes)
-    typer.echo(markdown_table(table_rows(summarise(runs), each_run=True)))
+    print_table(tables.reproduce(plan, cache, data_root, folder, changes))
 
 
 def kernel(

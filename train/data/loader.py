@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,17 +10,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pipeline.cards.sample import make_salt
 from pipeline.errors import KdeckError
 from pipeline.graphs import Array, budgeted_runs
 from pipeline.store.reader import Examples
 from train.data.batch import Move
 from train.data.prefetch import prefetch
 from train.data.stream import Window
+from train.ranks import Ranks
 
 _EDGES_A_VERTEX = 4
 _CORES_A_THREAD = 4
-# The plan's indices are int32, and a round has up to two arcs an edge.
-_MAX_COST = 2**26
+_ALL_CARDS = 2**62
+# One graph's cards are never split, so this bounds the memory of a piece.
+_MAX_COST = 2**22
 # Handing work between threads costs about 0.1 ms, so small pieces go a few to a job.
 _COST_A_JOB, _PIECES_A_JOB = 50_000, 8
 
@@ -33,14 +36,19 @@ class Deal(NamedTuple):
     training: bool
 
     @classmethod
-    def of(cls, cards: int | None, salt: np.uint64, training: bool) -> "Deal":
-        return cls(cards or 2**62, salt, training)
+    def for_training(cls, cards: int | None, seed: int, epoch: int) -> "Deal":
+        return cls(cards or _ALL_CARDS, make_salt("train", seed, epoch), True)
+
+    @classmethod
+    def for_evaluation(cls, cards: int | None) -> "Deal":
+        return cls(cards or _ALL_CARDS, make_salt("evaluate"), False)
 
 
 class Piece(NamedTuple):
     """A batch of graphs, or as much of one as the vertex budget allows.
 
     Attributes:
+        inputs: None if this rank has none of the batch's graphs.
         batch_labels: how many of the whole batch's targets are not missing.
     """
 
@@ -52,8 +60,8 @@ class Piece(NamedTuple):
 
 class _Cut(NamedTuple):
     batch: Array
-    start: int
-    stop: int
+    rows: Array
+    ends_batch: bool
     cost: int
 
 
@@ -66,11 +74,14 @@ class Loader:
     device: torch.device
     vertex_budget: int | None
     threads: int | None = None
+    ranks: Ranks = field(default_factory=Ranks)
 
     def pieces(
         self, windows: Iterable[Window], batch_size: int, deal: Deal
     ) -> Generator[Piece, None, None]:
-        threads = self.threads or max(1, (os.cpu_count() or 1) // _CORES_A_THREAD)
+        threads = self.threads or max(
+            1, (os.cpu_count() or 1) // _CORES_A_THREAD // self.ranks.count
+        )
         jobs = (
             partial(self._assemble, examples, cuts, deal)
             for examples, rows in windows
@@ -85,23 +96,25 @@ class Loader:
         budget = min(self.vertex_budget or _MAX_COST, _MAX_COST)
         firsts = range(0, len(rows), batch_size)
         for first, total in zip(firsts, np.add.reduceat(costs, firsts).tolist(), strict=True):
-            batch = slice(first, first + batch_size)
-            if total <= budget:
-                yield _Cut(rows[batch], 0, len(rows[batch]), total)
+            batch = rows[first : first + batch_size]
+            share = slice(first + self.ranks.rank, first + batch_size, self.ranks.count)
+            own = rows[share]
+            if total <= budget or not len(own):
+                yield _Cut(batch, own, True, total // self.ranks.count)
             else:
-                runs = budgeted_runs(costs[batch], budget)
-                yield from (_Cut(rows[batch], start, stop, budget) for start, stop in runs)
+                for start, stop in budgeted_runs(costs[share], budget):
+                    yield _Cut(batch, own[start:stop], stop == len(own), budget)
 
     def _assemble(self, examples: Examples, cuts: Sequence[_Cut], deal: Deal) -> list[Piece]:
-        pieces = []
-        for batch, start, stop, _ in cuts:
-            targets = examples.targets[batch]
-            inputs = self.collate(examples, batch[start:stop], deal, self._move)
-            labels = targets.size - np.count_nonzero(np.isnan(targets))
-            pieces.append(
-                Piece(inputs, self._move(targets[start:stop]), int(labels), stop == len(batch))
+        return [
+            Piece(
+                self.collate(examples, rows, deal, self._move) if len(rows) else None,
+                self._move(examples.targets[rows]),
+                int(np.count_nonzero(~np.isnan(examples.targets[batch]))),
+                ends_batch,
             )
-        return pieces
+            for batch, rows, ends_batch, _ in cuts
+        ]
 
     def _move(self, array: Array) -> Tensor:
         tensor = torch.from_numpy(array)
@@ -120,13 +133,18 @@ def _costs(examples: Examples, rows: Array, deal: Deal) -> Array:
     )
     cards = np.minimum(stored, deal.cards)
     costs = cards * (vertices + edges // _EDGES_A_VERTEX)
-    if costs[worst := costs.argmax()] > _MAX_COST:
-        raise KdeckError(
-            f"{cards[worst]:,} cards of a graph with {vertices[worst]:,} vertices and "
-            f"{edges[worst]:,} edges are too many for one batch (the limit is "
-            f"{_MAX_COST:,} vertices). Lower train.cards and train.eval_cards"
-        )
+    worst = costs.argmax()
+    check_cost(int(cards[worst]), int(vertices[worst]), int(edges[worst]))
     return costs
+
+
+def check_cost(cards: int, vertices: int, edges: int = 0) -> None:
+    if (cost := cards * (vertices + edges // _EDGES_A_VERTEX)) > _MAX_COST:
+        raise KdeckError(
+            f"{cards:,} cards of a graph on {vertices:,} vertices hold {cost:,} vertices, with "
+            f"{_EDGES_A_VERTEX} edges counted as one. The limit for one graph is {_MAX_COST:,}: "
+            "lower train.cards and train.eval_cards"
+        )
 
 
 def _group(cuts: Iterator[_Cut]) -> Iterator[list[_Cut]]:

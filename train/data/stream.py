@@ -15,8 +15,10 @@ from train.config import Config
 from train.data.order import epoch_windows
 from train.data.prefetch import prefetch
 
-# A window is in use while the next is read and joined, which takes twice its size for a moment.
-_WINDOWS_IN_MEMORY = 3
+# Joining shards takes twice their size for a moment, and streaming holds one more window.
+_COPIES_WHEN_RESIDENT, _COPIES_WHEN_STREAMED = 2, 3
+# Enough shards to mix well, and few enough that training starts within seconds.
+_LARGEST_WINDOW_BYTES = 2**28
 
 Window = tuple[Examples, Array]
 
@@ -36,8 +38,7 @@ class Stream:
         self.deck = None if self.k.is_whole_graph else dataset.deck(self.k)
         split = self._split()
         self.rows = {name: np.flatnonzero(split == i) for i, name in enumerate(SPLIT_NAMES)}
-        windows = _WINDOWS_IN_MEMORY * self._bytes_in_memory() / (config.train.memory_gb * 1e9)
-        self.window_count = min(int(np.ceil(windows)), len(dataset.graphs.shards))
+        self.window_count = self._count_windows()
         self._resident: Examples | None = None
         if self.window_count == 1:
             self._resident = concatenate_examples(list(dataset.shards(self.k)))
@@ -49,19 +50,30 @@ class Stream:
         strata = [strata_of(self.dataset.read_targets(shard), self.task) for shard in shards]
         return fold_split(np.concatenate(strata), self.config.folds, self.config.fold, seed=0)
 
+    def _count_windows(self) -> int:
+        size, budget = self._bytes_in_memory(), self.config.train.memory_gb * 1e9
+        if _COPIES_WHEN_RESIDENT * size <= budget:
+            return 1
+        window = min(budget / _COPIES_WHEN_STREAMED, _LARGEST_WINDOW_BYTES)
+        return min(int(np.ceil(size / window)), len(self.dataset.graphs.shards))
+
     def _bytes_in_memory(self) -> int:
         graphs = self.dataset.graphs
         vertex, edge = graphs.features.vertex, graphs.features.edge
-        cards = self.deck.cards if self.deck else 1
         return (
             graphs.vertices * (2 * len(vertex.categories) + 4 * vertex.values)
             + graphs.edges * (8 + 2 * len(edge.categories) + 4 * edge.values)
             + graphs.graph_count * (32 + 4 * len(self.task.targets))
             + sum(
-                count * self.k.cards_dealt(n, cards) * ((n + 7) // 8)
+                count * self.most_cards(n, None) * ((n + 7) // 8)
                 for n, count in graphs.graphs_by_size.items()
             )
         )
+
+    def most_cards(self, n: int, limit: int | None) -> int:
+        """How many cards a graph on n vertices gets, when up to `limit` are drawn."""
+        stored = self.k.cards_dealt(n, self.deck.cards if self.deck else 1)
+        return min(stored, limit or stored)
 
     @property
     def fingerprint(self) -> str:

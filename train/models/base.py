@@ -15,6 +15,9 @@ from train.data.batch import Move
 from train.data.loader import Deal
 from train.data.stream import Stream
 from train.models.deep_sets import DeepSets
+from train.models.encoder import FeatureEncoder
+
+_GRAPHS_FOR_CATEGORIES = 4096
 
 
 class GraphModel(nn.Module, ABC):
@@ -46,6 +49,13 @@ class GraphModel(nn.Module, ABC):
 
     def prepare(self, stream: Stream) -> None:
         """Take from the training cards whatever is counted and not learned."""
+        if self.config.blank_unseen:
+            examples, rows = stream.sample(_GRAPHS_FOR_CATEGORIES)
+            graphs = examples.take(rows).graphs
+            for name, module in self.named_modules():
+                if isinstance(module, FeatureEncoder):
+                    on_edges = name.endswith("edge_encoder")
+                    module.keep_only(graphs.edge_codes if on_edges else graphs.vertex_codes)
 
     def in_target_units(self, outputs: Tensor) -> Tensor:
         return outputs * self.target_scale + self.target_mean

@@ -28,13 +28,30 @@ class DeepSets(nn.Module):
     The paper's scaled sum, |deck| / |sample| · Σ phi(card), is the mean times the deck's size.
     """
 
-    def __init__(self, config: ModelConfig, inputs: int, outputs: int) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        width: int,
+        outputs: int,
+        phi_layers: int,
+        rho_layers: int,
+        dropout: float = 0,
+        sets: int = 1,
+    ) -> None:
+        """Each graph has `sets` sets of cards, which are pooled apart and then joined."""
         super().__init__()
-        self.phi, pooled = hidden_layers(inputs, config.width, config.phi_layers)
-        self.pooled_width = pooled * (1 + config.join_graph)
-        self.rho, last = hidden_layers(self.pooled_width, config.width, config.rho_layers)
-        self.dropout = nn.Dropout(config.head_dropout)
+        self.phi, pooled = hidden_layers(inputs, width, phi_layers)
+        self.pooled_width = pooled * sets
+        self.rho, last = hidden_layers(self.pooled_width, width, rho_layers)
+        self.dropout = nn.Dropout(dropout)
         self.output = nn.Linear(last, outputs)
+
+    @classmethod
+    def of(cls, config: ModelConfig, inputs: int, outputs: int) -> "DeepSets":
+        layers = config.phi_layers, config.rho_layers
+        return cls(
+            inputs, config.width, outputs, *layers, config.head_dropout, 1 + config.join_graph
+        )
 
     def pool(self, cards: Tensor, pooling: SparseMatrix, deck_sizes: Tensor | None) -> Tensor:
         pooled = pooling.mean(self.phi(cards))

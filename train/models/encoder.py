@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pipeline import schema
+from pipeline.graphs import Array
 from train.data.batch import Features
 
 
@@ -26,6 +27,14 @@ class FeatureEncoder(nn.Module):
         )
         self.linear = nn.Linear(features.values, width) if features.values else None
         self.constant = None if features.columns else nn.Parameter(torch.randn(1, width))
+
+    @torch.no_grad()
+    def keep_only(self, codes: Array) -> None:
+        """Zero the vectors of all other categories. Those that never get a gradient stay zero."""
+        if self.table is not None:
+            seen = torch.zeros(len(self.table), 1)
+            seen[torch.from_numpy(codes) + self.offsets] = 1
+            self.table.mul_(seen)
 
     def forward(self, features: Features) -> Tensor:
         codes, values = features

@@ -58,7 +58,7 @@ class FullReconstruction(GraphModel):
         )
         self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(MAX_VERTICES))
         head = config.model_copy(update={"phi_layers": 0, "join_graph": False})
-        self.deep_sets = DeepSets(head, width, outputs)
+        self.deep_sets = DeepSets.of(head, width, outputs)
 
     def check_size(self, n: int) -> None:
         if n > MAX_VERTICES:

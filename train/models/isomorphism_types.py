@@ -44,7 +44,7 @@ class IsomorphismTypes(GraphModel):
         super().__init__(config, k, schema, outputs)
         if config.join_graph or config.pooling != "mean":
             raise KdeckError("model.kind=types takes neither join_graph nor the scaled sum")
-        self.deep_sets = DeepSets(config, config.width, outputs)
+        self.deep_sets = DeepSets.of(config, config.width, outputs)
         self._set_types(torch.empty(0, TYPE_BYTES, dtype=torch.uint8))
 
     def _set_types(self, types: Tensor) -> None:

@@ -35,7 +35,7 @@ class ReconstructionGnn(GraphModel):
     def __init__(self, config: ModelConfig, k: CardSize, schema: Schema, outputs: int) -> None:
         super().__init__(config, k, schema, outputs)
         self.backbone = Backbone(config, schema)
-        self.deep_sets = DeepSets(config, self.backbone.width, outputs)
+        self.deep_sets = DeepSets.of(config, self.backbone.width, outputs)
 
     def embed(self, inputs: Inputs) -> Tensor:
         return self.deep_sets.pool(
@@ -62,11 +62,11 @@ class ReconstructionGnn(GraphModel):
         return Inputs(cards, move(sizes))
 
     def prepare(self, stream: Stream) -> None:
-        if self.config.pooling == "scaled_sum" and stream.deck:
-            train = stream.config.train
-            limits = [n for n in (stream.deck.cards, train.cards, train.eval_cards) if n]
+        super().prepare(stream)
+        if self.config.pooling == "scaled_sum":
             largest = max(stream.dataset.graphs.graphs_by_size)
-            check_pooling_factor(self.k, largest, min(limits, default=None))
+            for limit in (stream.config.train.cards, stream.config.train.eval_cards):
+                check_pooling_factor(self.k, largest, stream.most_cards(largest, limit))
         if convs := [conv for conv in self.backbone.convs if isinstance(conv, PnaConv)]:
             examples, rows = stream.sample(_GRAPHS_FOR_DEGREES)
             mean = mean_log_degree(examples.take(rows))

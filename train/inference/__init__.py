@@ -1,0 +1,1 @@
+"""Predictions, embeddings and explanations from a run folder alone."""
