@@ -22,8 +22,9 @@ CONFIGS = next(p for p in (_PACKAGE / "configs", _PACKAGE.parent / "configs") if
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Settings:
     merged = dict(base)
     for key, value in changes.items():
-        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = merge(base[key], value) if nested else value
+        # A section whose keys are all commented out reads as None.
+        nested = isinstance(value, Mapping | None) and isinstance(base.get(key), Mapping)
+        merged[key] = merge(base[key], value or {}) if nested else value
     return merged
 
 

@@ -2,13 +2,32 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 from pipeline.digest import digest_code
+from pipeline.progress import log
 
 Function = TypeVar("Function", bound=Callable[..., object])
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first run."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].__module__.startswith("pipeline."):
+            self.said = True
+            log.info("Compiling kernels. This takes up to half a minute, and is done once")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def kernel(function: Function) -> Function:
