@@ -1,7 +1,6 @@
 """Build and read a cache from Python. See docs/python.md."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,7 @@ from pipeline.build import build, remember_deck
 from pipeline.cards.size import CardSize
 from pipeline.errors import KdeckError
 from pipeline.schema import validate
-from pipeline.sources.from_networkx import networkx_source
-from pipeline.sources.from_pyg import pyg_source
+from pipeline.sources.objects import object_source, table_or_graphs
 from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source
 from pipeline.splits import SPLIT_NAMES
@@ -49,7 +47,7 @@ class CachedDataset(Dataset):
         if self._recent is None or self._recent[0] != key:
             self._recent = key, self.read_shard(*key)
         graphs, deck, targets = self._recent[1].take(np.array([index - self.shard_ptr[shard]]))
-        cards = cards_as_batch(graphs, deck).to_data_list()
+        cards = cards_as_batch(graphs, deck, self.graphs.features).to_data_list()
         for data in cards:
             data.y = torch.from_numpy(targets)
             del data.graph
@@ -77,8 +75,8 @@ def build_cache(
     """What `pipeline build-deck` does.
 
     Args:
-        source: anything that `--dataset` takes, a PyG dataset, or any iterable of PyG `Data` or
-            networkx graphs.
+        source: anything that `--dataset` takes, a data frame, a PyG dataset, or any iterable
+            of SMILES strings, PyG `Data` or networkx graphs.
         cards: cards a graph, or None for whole decks.
         labels: a row a graph, in place of the graphs' own `y`.
         split: a method's name, or "train", "valid" or "test" for each graph.
@@ -94,25 +92,16 @@ def build_cache(
     else:
         name = name or "graphs"
         opened = object_source(
-            source, validate(SourceOptions, {"dataset": name, **options}), labels, given
+            table_or_graphs(source),
+            validate(SourceOptions, {"dataset": name, **options}),
+            labels,
+            given,
         )
     ks = [k] if isinstance(k, str | int) else list(k)
     dataset = build(opened, cache, name, ks, cards, seed, Workers(workers))
     if ks:
         remember_deck(cache, dataset.name, str(ks[-1]))
     return CachedDataset(dataset.folder)
-
-
-def object_source(
-    graphs: Iterable[Any], options: SourceOptions, labels: Any = None, split: Any = None
-) -> Source:
-    first = next(rest := iter(graphs), None)
-    if hasattr(first, "edge_index"):
-        return pyg_source(chain([first], rest), options, labels, split)
-    if hasattr(first, "is_multigraph"):
-        return networkx_source(chain([first], rest), options, labels, split)
-    found = "nothing" if first is None else f"a {type(first).__name__}"
-    raise KdeckError(f"expected PyG Data objects or networkx graphs, and found {found}")
 
 
 def _split_codes(split: Sequence[str]) -> Any:

@@ -141,4 +141,6 @@ def save(figure: Figure, path: Path) -> None:
     if path.suffix.lower() not in PICTURE_SUFFIXES:
         raise KdeckError(f"{path} should end in .png, .svg or .pdf")
     with replacing(path) as file:
-        figure.savefig(file, format=path.suffix.lower()[1:], dpi=130)
+        figure.savefig(
+            file, format=path.suffix.lower()[1:], dpi=130, bbox_inches="tight", pad_inches=0.15
+        )

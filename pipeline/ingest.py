@@ -118,7 +118,7 @@ def _write_rejections(folder: Folder, rejections: list[Rejection]) -> Shard | No
         return None
     shard = write_shard(folder, "rejected", "csv", {"": csv_bytes(Rejection._fields, rejections)})
     log.warning(
-        "%d rows could not be read and are left out. They are listed in %s",
+        "Unreadable rows are left out: %d, listed in %s",
         len(rejections),
         folder.path_of(shard.name),
     )

@@ -9,20 +9,29 @@ from torch_geometric.data import Batch, Data
 from pipeline.cards.deck import Deck
 from pipeline.cards.expand import expand_cards
 from pipeline.graphs import Array, Graphs, owners
+from pipeline.schema import Features, Schema
 
 
-def _features(codes: Array, values: Array, name: str, second_name: str) -> dict[str, torch.Tensor]:
-    present = [torch.from_numpy(a) for a in (codes.astype(np.int64), values) if a.shape[1]]
-    return dict(zip((name, second_name), present, strict=False))
+def _features(
+    codes: Array, values: Array, features: Features, names: tuple[str, str]
+) -> dict[str, torch.Tensor]:
+    labels = codes.astype(np.int64)
+    for column, words in enumerate(features.vocabulary):
+        if words and isinstance(words[0], int):
+            labels[:, column] = np.array(words)[codes[:, column]]
+    present = [torch.from_numpy(array) for array in (labels, values) if array.shape[1]]
+    return dict(zip(names, present, strict=False))
 
 
-def cards_as_batch(graphs: Graphs, deck: Deck) -> Any:
+def cards_as_batch(graphs: Graphs, deck: Deck, schema: Schema | None = None) -> Any:
     """Every card of `deck` as one graph of an ordinary PyG `Batch`, with edges in both directions.
 
     `x` and `edge_attr` hold the categorical features (int64) or else the continuous ones
     (float32). Where there are both, the continuous ones are `vertex_values` and `edge_values`.
-    `vertex` is each vertex's id in its parent, and `graph` each card's parent.
+    `vertex` is each vertex's id in its parent, and `graph` each card's parent. Given the
+    `schema`, integer categories are the source's own numbers again.
     """
+    schema = schema or Schema()
     cards = expand_cards(graphs, deck)
     vertices, arcs = cards.parent_vertex, cards.parent_edge
     vertex_ptr = torch.from_numpy(cards.vertex_ptr.astype(np.int64))
@@ -30,12 +39,20 @@ def cards_as_batch(graphs: Graphs, deck: Deck) -> Any:
     card_of_vertex, graph = owners(np.diff(cards.vertex_ptr)), owners(deck.card_counts)
     by_vertex = {
         **_features(
-            graphs.vertex_codes[vertices], graphs.vertex_values[vertices], "x", "vertex_values"
+            graphs.vertex_codes[vertices],
+            graphs.vertex_values[vertices],
+            schema.vertex,
+            ("x", "vertex_values"),
         ),
         "vertex": torch.from_numpy(vertices - graphs.vertex_ptr[graph[card_of_vertex]]),
     }
     by_arc = {
-        **_features(graphs.edge_codes[arcs], graphs.edge_values[arcs], "edge_attr", "edge_values"),
+        **_features(
+            graphs.edge_codes[arcs],
+            graphs.edge_values[arcs],
+            schema.edge,
+            ("edge_attr", "edge_values"),
+        ),
         "edge_index": torch.from_numpy(np.stack([cards.neighbour, owners(np.diff(cards.arc_ptr))])),
     }
     batch = Batch(_base_cls=Data, **by_vertex, **by_arc, graph=torch.from_numpy(graph))

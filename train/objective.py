@@ -38,7 +38,8 @@ class Objective:
         remedy = (
             "Use fewer folds"
             if stream.config.folds
-            else f"Split it another way: `pipeline ingest --dataset {name} --split stratified`"
+            else f"Split it another way: `pipeline ingest --dataset {name} --split stratified`, "
+            "or give this split more rows in your own"
         )
         raise KdeckError(f"the {split} split of {name} {fault}. {remedy}")
 

@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch_geometric.nn import global_mean_pool
 
 from pipeline.cards.deck import draw_batch
+from pipeline.errors import KdeckError
 from pipeline.graphs import Array
 from pipeline.pyg import cards_as_batch
 from pipeline.schema import Features, Schema
@@ -44,22 +45,26 @@ def pyg_batches(
         one_hot: give `x` and `edge_attr` as floats, with categories one-hot encoded.
     """
     stream = Stream(dataset, resolve([{"k": k, "seed": seed, "train": {"batch_size": batch_size}}]))
+    if split not in stream.rows:
+        raise KdeckError(f"the split is '{split}', which is none of train, valid and test")
     training = split == "train"
     windows = stream.epoch(epoch) if training else stream.in_order(split)
     deal = Deal.for_training(cards, seed, epoch) if training else Deal.for_evaluation(cards)
-    collate = partial(_collate, dataset.graphs.features if one_hot else None)
+    collate = partial(_collate, dataset.graphs.features, one_hot)
     for piece in Loader(collate, torch.device("cpu"), None).pieces(windows, batch_size, deal):
         piece.inputs.y = piece.targets
         yield piece.inputs
 
 
-def _collate(one_hot: Schema | None, examples: Examples, rows: Array, deal: Deal, _: Move) -> Any:
+def _collate(
+    schema: Schema, one_hot: bool, examples: Examples, rows: Array, deal: Deal, _: Move
+) -> Any:
     drawn = draw_batch(examples.graphs, examples.deck, rows, deal.salt, deal.cards, False)
-    batch = cards_as_batch(*drawn[:2])
+    batch = cards_as_batch(drawn[0], drawn[1], None if one_hot else schema)
     if one_hot:
-        x = _as_floats(batch.x, batch.pop("vertex_values", None), one_hot.vertex)
+        x = _as_floats(batch.x, batch.pop("vertex_values", None), schema.vertex)
         batch.x = torch.ones(batch.num_nodes, 1) if x is None else x
-        batch.edge_attr = _as_floats(batch.edge_attr, batch.pop("edge_values", None), one_hot.edge)
+        batch.edge_attr = _as_floats(batch.edge_attr, batch.pop("edge_values", None), schema.edge)
         for record in (batch._slice_dict, batch._inc_dict):
             record["x"] = record["vertex"]
             record.pop("vertex_values", None)
@@ -87,7 +92,7 @@ class OverCards(nn.Module):
         self, gnn: nn.Module, width: int, outputs: int, phi_layers: int = 1, rho_layers: int = 1
     ) -> None:
         super().__init__()
-        self.gnn = gnn
+        self.gnn, self.width = gnn, width
         self.deep_sets = DeepSets(width, width, outputs, phi_layers, rho_layers)
         self._parameter_names = list(inspect.signature(gnn.forward).parameters)
 
@@ -97,6 +102,10 @@ class OverCards(nn.Module):
             rows = self.gnn(batch.x, **{name: getattr(batch, name) for name in wanted})
         else:
             rows = self.gnn(batch)
+        if rows.shape not in ((batch.num_graphs, self.width), (batch.num_nodes, self.width)):
+            raise KdeckError(
+                f"the model gave the shape {tuple(rows.shape)}, not a row of {self.width} for each vertex or card"
+            )
         if len(rows) != batch.num_graphs:
             rows = global_mean_pool(rows, batch.batch, batch.num_graphs)
         return self.deep_sets(global_mean_pool(self.deep_sets.phi(rows), batch.graph))

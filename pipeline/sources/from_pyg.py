@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from pipeline.errors import KdeckError
 from pipeline.graphs import Array
+from pipeline.progress import log
 from pipeline.sources.general import RawFeatures, normalise
 from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source, source_in_memory
@@ -27,11 +28,13 @@ def pyg_source(
     labels: ArrayLike | None = None,
     split: Array | None = None,
 ) -> Source:
-    """Integer `x` and `edge_attr` are categorical, and floating-point ones continuous. Labels
+    """Integer `x`, `edge_attr` and `edge_weight` are categorical, and floating-point ones continuous. Labels
     default to `y`."""
     items = list(dataset)
     if not items:
         raise KdeckError("the dataset is empty")
+    if "pos" in items[0]:
+        log.warning("`pos` is not used. To make it a feature, join it to `x`")
     edges = [
         np.empty((0, 2), np.int64) if d.edge_index is None else d.edge_index.numpy().T
         for d in items
@@ -42,7 +45,7 @@ def pyg_source(
         np.array(edge_counts),
         np.concatenate(edges),
         _features(items, vertex_counts, ("x", "vertex_values")),
-        _features(items, edge_counts, ("edge_attr", "edge_values")),
+        _features(items, edge_counts, ("edge_attr", "edge_values", "edge_weight")),
         options.features,
     )
     if labels is None and options.labelled and any(data.y is not None for data in items):

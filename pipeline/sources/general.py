@@ -7,6 +7,7 @@ import numpy as np
 
 from pipeline.errors import KdeckError
 from pipeline.graphs import MAX_CATEGORIES, Array, Graphs, make_graphs, owners, pointers
+from pipeline.progress import log
 from pipeline.schema import Features, Schema
 from pipeline.sources.options import FeatureChoice
 
@@ -109,4 +110,13 @@ def recode(graphs: Graphs, own: Schema, wanted: Schema) -> Graphs:
             code_of = {word: code for code, word in enumerate(want.words(column))}
             table = np.array([code_of.get(word, -1) for word in have.words(column)], np.int16)
             codes[:, column] = table[codes[:, column]]
+        if (unseen := (codes < 0).any(axis=1)).any() and wanted.encoding == "ogb":
+            raise KdeckError(f"these {owner} features are not OGB's. Give the molecules as SMILES")
+        if unseen.any():
+            log.warning(
+                "%d of %d %s rows have a category that is new to the model",
+                unseen.sum(),
+                len(codes),
+                owner,
+            )
     return graphs._replace(**recoded)

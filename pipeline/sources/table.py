@@ -11,6 +11,7 @@ from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source
 from pipeline.tables import columns
 from pipeline.tables.files import is_table, read_table, without_gz
+from pipeline.tables.table import Table
 
 DESCRIPTION = "a table of molecules: .csv, .tsv, .smi, .sdf or .parquet, or any of them with .gz"
 
@@ -26,9 +27,14 @@ def inputs(options: SourceOptions) -> list[Path]:
 
 
 def read(options: SourceOptions) -> Source:
-    table = read_table(Path(options.dataset), options.smiles_column)
+    return table_source(read_table(Path(options.dataset), options.smiles_column), options)
+
+
+def table_source(table: Table, options: SourceOptions) -> Source:
     if not table.numbers:
         raise KdeckError(f"{table.name} has a header and no rows")
+    if len(table.faults) == len(table.numbers):
+        raise KdeckError(f"{table.name}, row {table.numbers[0]} and all others: {table.faults[0]}")
     if options.split_column and options.split != "default":
         raise KdeckError("--split and --split-column both choose the split: give one")
     smiles, texts = columns.find_molecules(table, options.smiles_column)

@@ -55,6 +55,10 @@ def describe(dataset: Dataset) -> str:
             ", ".join(task.targets) if len(task.targets) < 4 else f"{len(task.targets)} targets"
         )
         lines.append(f"  task: {task.kind} ({targets}), scored by {task.metric}")
+    if task and len(task.classes) == 1:
+        (classes,) = task.classes
+        positive = f"; {classes[1]} is the positive one" if task.kind == "binary" else ""
+        lines.append(f"  {len(classes)} classes: {', '.join(classes[:12])}{positive}")
     if rejected := dataset.labels.rejected:
         listed = dataset.folder.path_of(f"labels/{rejected.name}")
         lines.append(f"  unreadable rows: {facts['rejected_rows']:,}, listed in {listed}")

@@ -106,6 +106,14 @@ def read_task(
         named = tuple(own.classes or made for own, made in zip(columns, task.classes, strict=True))
         task = task.model_copy(update={"classes": named})
     log.info("Task: %s, on %s", task.kind, listing(names, most=5))
+    for column, name in enumerate(names[:5]):
+        classes = enumerate(task.classes[column][:_FEW_CLASSES] if task.classes else ())
+        counts = [f"{(targets[:, column] == code).sum():,} {label}" for code, label in classes]
+        log.info(
+            "  %s: %s",
+            name,
+            ", ".join([*counts, f"{np.isnan(targets[:, column]).sum():,} missing"]),
+        )
     return task, targets
 
 

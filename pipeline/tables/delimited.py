@@ -13,6 +13,7 @@ from pipeline.tables.table import Table, distinct_names, fold
 Row = tuple[int, list[str]]
 
 _SAMPLE_ROWS = 60
+_SMILES_LIKE = re.compile(r"(\[[^\]]*\]|Cl|Br|[BCNOPSFIbcnops0-9()=#@+/\\.%:*-])+")
 _RULE = re.compile(r"[-=_*]{3,}")
 
 
@@ -68,9 +69,10 @@ def _find_header(rows: Sequence[Row], smiles_column: str | None) -> tuple[int, b
                 return i, True
     first = next(i for i, count in enumerate(filled) if count >= usual)
     below = rows[first + 1 : first + 6] or [rows[first]]
-    # A header such as "I" or "No" is also a molecule, so it takes one above molecules to be data.
+    # A header such as "I" looks like SMILES too, so only such a cell above molecules is data.
     is_data = any(
-        is_molecule(cell) and any(is_molecule(c) for _, cells in below for c in cells[i : i + 1])
+        _SMILES_LIKE.fullmatch(cell)
+        and any(is_molecule(c) for _, cells in below for c in cells[i : i + 1])
         for i, cell in enumerate(rows[first][1])
     )
     return first, not is_data

@@ -4,6 +4,7 @@ import gzip
 import re
 import zlib
 from pathlib import Path
+from typing import Any
 
 from pipeline.errors import KdeckError
 from pipeline.tables.delimited import read_delimited, table_of_rows
@@ -36,7 +37,7 @@ def read_table(path: Path, smiles_column: str | None = None) -> Table:
     from bs4 import UnicodeDammit
 
     # UTF-8, UTF-16 with a byte-order mark, or Excel's Western code page.
-    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(content or b" ", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.strip():
         raise KdeckError(f"{path} is empty")
@@ -69,6 +70,10 @@ def _read_parquet(name: str, content: bytes) -> Table:
         typed = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read()
     except (pa.ArrowException, OSError) as error:
         raise KdeckError(f"{name} is not a readable Parquet file: {error}") from error
+    return table_of_arrow(name, typed)
+
+
+def table_of_arrow(name: str, typed: Any) -> Table:
     typed = typed.rename_columns(distinct_names(typed.column_names))
     columns = {
         column: ["" if cell is None else str(cell).strip() for cell in typed[column].to_pylist()]

@@ -11,11 +11,19 @@ from pipeline.graphs import Array
 from pipeline.sources.options import Censored
 from pipeline.tables.table import Table
 
-_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "-"}
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"}
+# Gaps among numbers, but classes among words, as in none/mild/severe or -/+.
+_MISSING_OR_CLASS = {"none", "-"}
 _OPPOSITES = (
-    *(("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("inactive", "active")),
-    *(("negative", "positive"), ("neg", "pos"), ("non-toxic", "toxic"), ("nontoxic", "toxic")),
+    ("false", "true"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("f", "t"),
+    ("inactive", "active"),
+    ("negative", "positive"),
+    ("neg", "pos"),
 )
+_NEGATIVE = re.compile(r"(non|not|no |un|in).*|.*-|low|none|decoy")
 _TRUTH = {word: float(value) for pair in _OPPOSITES for value, word in enumerate(pair)}
 _NUMBER_LIKE = re.compile(
     r"(?P<bound>[<>≤≥]=?)? *(?P<number>[+-]?[.,]?[0-9][0-9., ]*(e[+-]?[0-9]+)?)"
@@ -46,7 +54,13 @@ def label_words(table: Table, column: str) -> dict[str, int]:
     counts: Counter[str] = Counter()
     for cell, count in Counter(table.columns[column]).items():
         counts[_clean(cell)] += count
-    return {word: count for word, count in counts.items() if word not in _MISSING}
+    words = {word: count for word, count in counts.items() if word not in _MISSING}
+    rest = {word: count for word, count in words.items() if word not in _MISSING_OR_CLASS}
+    return (
+        rest
+        if not rest or is_numeric(rest) or (len(rest) > 1 and is_true_or_false(rest))
+        else words
+    )
 
 
 def is_numeric(words: dict[str, int]) -> bool:
@@ -61,16 +75,19 @@ def is_true_or_false(words: dict[str, int]) -> bool:
 def read_labels(table: Table, column: str, censored: Censored | None, as_classes: bool) -> Labels:
     cells = ["" if row in table.faults else c for row, c in enumerate(table.columns[column])]
     cleaned = {cell: _clean(cell) for cell in dict.fromkeys(cells)}
-    spelling = {word: cell for cell, word in reversed(cleaned.items()) if word not in _MISSING}
     words, classes = label_words(table, column), tuple[str, ...]()
+    spelling = {word: cell for cell, word in reversed(cleaned.items()) if word in words}
     if is_true_or_false(words) and not all(map(_NUMBER_LIKE.fullmatch, words)):
         value_of = {word: _TRUTH[word] if word in _TRUTH else float(word) for word in spelling}
         classes = next((pair for pair in _OPPOSITES if set(words) <= set(pair)), ("0", "1"))
     elif all(map(_NUMBER_LIKE.fullmatch, spelling)) or not (as_classes or _are_classes(words)):
         value_of = _numbers(table, column, spelling, censored)
     else:
-        value_of = {word: float(code) for code, word in enumerate(sorted(spelling))}
-        classes = tuple(spelling[word] for word in sorted(spelling))
+        ordered = sorted(spelling)
+        if len(ordered) == 2:  # the second is the positive class
+            ordered.sort(key=lambda word: not _NEGATIVE.fullmatch(word))
+        value_of = {word: float(code) for code, word in enumerate(ordered)}
+        classes = tuple(spelling[word] for word in ordered)
     return Labels(np.array([value_of.get(cleaned[cell], np.nan) for cell in cells]), classes)
 
 

@@ -4,12 +4,16 @@ from pathlib import Path
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
+import torch
 from rdkit import Chem
+from torch_geometric.data import Data
+from torch_geometric.utils import from_smiles
 
 from pipeline import KdeckError, build_cache
-from train import load_run, train_model
+from train import load_run, pyg_batches, train_model
 
 
 def read(path):
@@ -121,3 +125,35 @@ def test_mistakes_get_a_message_and_lose_nothing(runs, run_train):
     )
     assert "config.yaml has changed" in error("--run run --input in.csv --output out.csv")
     assert Path("in.csv").read_text() == "smiles\nCC\n" and not Path("out.csv").exists()
+
+
+def test_python_objects_give_what_their_smiles_give(runs, molecules):
+    predictor, smiles = load_run(runs / "mass"), molecules[:3]
+    expected = predictor.predict(smiles)["pred_mass"].to_pylist()
+    frame = pd.DataFrame({"id": [1, 2, 3], "structure": smiles})
+    cached = build_cache(smiles, labels=[0.5, 1.5, 2.5])
+    assert build_cache(frame, name="frame").graphs == cached.graphs
+    for given in (frame, map(from_smiles, smiles), map(cached.graph, range(3))):
+        assert predictor.predict(given)["pred_mass"].to_pylist() == pytest.approx(
+            expected, abs=1e-6
+        )
+    assert predictor.predict([]).num_rows == 0
+    del (foreign := from_smiles(smiles[0])).smiles
+    with pytest.raises(KdeckError, match="not OGB's"):
+        predictor.predict(foreign)
+
+
+def test_a_bad_first_row_is_not_taken_for_a_header(runs):
+    Path("in.csv").write_text("a,C1CC\nb,CCO\nc,CCN\n")
+    assert load_run(runs / "mass").predict("in.csv")["error"].is_null().to_pylist() == [
+        False,
+        True,
+        True,
+    ]
+
+
+def test_integer_categories_come_back_as_they_went_in():
+    graphs = [Data(torch.tensor([[6], [7 + i % 2]]), torch.tensor([[0], [1]])) for i in range(20)]
+    dataset = build_cache(graphs, labels=np.arange(20.0))
+    assert dataset.graph(1).x.tolist() == [[6], [8]]
+    assert set(next(pyg_batches(dataset)).x.flatten().tolist()) == {6, 7, 8}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from pipeline import sources
-from pipeline.api import object_source
 from pipeline.progress import progress
 from pipeline.schema import Schema
 from pipeline.sources.molecules import MoleculeRows, molecule_source
+from pipeline.sources.objects import object_source, smiles_table, table_or_graphs
 from pipeline.sources.options import FeatureChoice, SourceOptions
 from pipeline.sources.source import Block, Source
 from pipeline.tables.columns import find_molecules
@@ -41,7 +40,7 @@ class Inputs:
 
 
 def open_inputs(given: Input, trained_on: Schema, smiles_column: str | None = None) -> Inputs:
-    """A path or a dataset's name; or an iterable of SMILES, PyG `Data` or networkx graphs."""
+    """A path or a dataset's name; a data frame; or an iterable of SMILES, PyG `Data` or networkx graphs."""
     features: FeatureChoice = (
         "all" if trained_on.vertex.values or trained_on.edge.values else "labels"
     )
@@ -51,17 +50,17 @@ def open_inputs(given: Input, trained_on: Schema, smiles_column: str | None = No
         features="degree" if trained_on.encoding == "degree" else features,
         labelled=False,
     )
+    if isinstance(given, str | Path) and is_table(Path(given)):
+        return _molecules(read_table(Path(given), smiles_column), smiles_column, options)
     if isinstance(given, str | Path):
-        if is_table(Path(given)):
-            return _molecules(read_table(Path(given), smiles_column), smiles_column, options)
         source = sources.read(options)
+    elif isinstance(items := table_or_graphs(given), Table):
+        return _molecules(items, smiles_column, options)
+    elif trained_on.encoding == "ogb" and all(hasattr(item, "smiles") for item in items):
+        # PyG's own molecules have OGB's columns, but other codes in them.
+        return _molecules(smiles_table([item.smiles for item in items]), None, options)
     else:
-        first = next(rest := iter(given), "")
-        if isinstance(first, str):
-            texts = [str(text).strip() for text in chain([first], rest)]
-            table = Table("input", {"smiles": texts}, range(1, len(texts) + 1))
-            return _molecules(table, "smiles", options)
-        source = object_source(chain([first], rest), options)
+        source = object_source(items, options)
     return Inputs(pa.table({"graph": np.arange(source.rows or 0)}), source)
 
 
