@@ -32,7 +32,7 @@ model:
   blank_unseen: true        # a category that training never sees adds nothing, not a random vector
 
 train:
-  epochs: 50
+  epochs: 30
   patience: null            # stop after this many epochs without a better validation score
   batch_size: 32
   steps_per_epoch: null     # null is one pass over the training graphs
@@ -56,9 +56,8 @@ runtime:
   prefetch_threads: null    # null is one for every 4 cores
   checkpoint_seconds: 30
 
+# CSL is a test of expressiveness with 90 training graphs. These take the place of the above.
 when:
   dataset=csl:
     model: {width: 64, dropout: 0.0, residual: false, jumping_knowledge: concat, phi_layers: 0}
     train: {epochs: 100, batch_size: 30, lr: 0.01, eval_cards: 16, norm_refresh_graphs: 90}
-  dataset=chembl:
-    train: {epochs: 20}

@@ -7,7 +7,7 @@ from pathlib import Path
 from pipeline import sources
 from pipeline.cards.size import CardSize
 from pipeline.decks import DeckRequest, write_decks
-from pipeline.errors import KdeckError
+from pipeline.errors import CacheError, KdeckError
 from pipeline.ingest import ingest
 from pipeline.progress import log
 from pipeline.sources.options import SourceOptions
@@ -17,7 +17,6 @@ from pipeline.store.format import (
     LAST_DECK,
     MANIFEST,
     DeckManifest,
-    DependentManifest,
     GraphsManifest,
     LabelsManifest,
     LastDeck,
@@ -29,6 +28,7 @@ from pipeline.store.verify import shard_faults
 from pipeline.store.writer import (
     check_replaceable,
     commit,
+    discard_unpublished,
     finish_interrupted_commit,
 )
 from pipeline.workers import Workers
@@ -70,19 +70,18 @@ def build(
         check_replaceable(folder / request.part, MANIFEST, DeckManifest)
 
     with build_lock(folder):
-        stored = _stored_manifests(folder, requests)
-        if isinstance(source, Source):
-            graphs, labels = ingest(source, None, "", folder, workers)
-        else:
-            graphs, labels = _ingest_if_needed(source, stored, folder, workers, keep_options)
-        dependents: dict[str, DependentManifest] = {"labels": labels}
-        for request in requests:
-            if deck := _reusable_deck(folder, graphs, request):
-                dependents[request.part] = deck
-        if missing := [request for request in requests if request.part not in dependents]:
-            decks = write_decks(folder, graphs, missing, workers)
-            dependents.update(zip((request.part for request in missing), decks, strict=True))
-        commit(folder, graphs, dependents)
+        try:
+            stored = _stored_manifests(folder, requests)
+            if isinstance(source, Source):
+                graphs, labels = ingest(source, None, "", folder, workers)
+            else:
+                options = _with_kept_options(source, folder, keep_options)
+                graphs, labels = _ingest_if_needed(options, stored, folder, workers)
+            decks = _decks(folder, graphs, requests, workers)
+        except KdeckError:
+            discard_unpublished(folder)
+            raise
+        commit(folder, graphs, {"labels": labels, **decks})
         return Dataset(folder)
 
 
@@ -105,36 +104,61 @@ def _stored_manifests(folder: Folder, requests: Sequence[DeckRequest]) -> Manife
     return dataset.graphs, dataset.labels
 
 
+def _with_kept_options(options: SourceOptions, folder: Folder, keep: bool) -> SourceOptions | None:
+    """The options to ingest with; None for a dataset that came from Python and has no source."""
+    try:
+        labels = Dataset(folder).labels
+    except KdeckError:  # the graphs may be damaged, and the options still there
+        if (content := (folder / "labels").read_if_present(MANIFEST)) is None:
+            return options
+        try:
+            labels = LabelsManifest.decode(content, (folder / "labels").path_of(MANIFEST))
+        except CacheError as error:
+            if not keep:
+                return options
+            raise CacheError(
+                f"{error}. It held the dataset's options: run `pipeline ingest` again"
+            ) from error
+    previous = labels.source
+    if previous and previous.dataset == options.dataset:
+        return options.over(previous) if keep else options
+    if options.dataset != Path(folder.url).name:
+        return options
+    if previous is None and options.model_fields_set > {"dataset"}:
+        raise KdeckError(f"{folder} was ingested from Python: change its options there")
+    return previous and options.over(previous)
+
+
 def _ingest_if_needed(
-    options: SourceOptions, stored: Manifests | None, folder: Folder, workers: Workers, keep: bool
+    options: SourceOptions | None, stored: Manifests | None, folder: Folder, workers: Workers
 ) -> Manifests:
+    fault: str | None = f"{folder} is damaged"
     if stored:
         graphs, labels = stored
-        previous = labels.source
-        by_name = options.dataset == Path(folder.url).name
-        if by_name and (previous is None or previous.dataset != options.dataset):
-            if previous is None and options.model_fields_set > {"dataset"}:
-                raise KdeckError(f"{folder} was ingested from Python: change its options there")
-            options = options.over(previous) if previous else options
-        elif keep and previous and previous.dataset == options.dataset:
-            options = options.over(previous)
         fault = _first_fault(
             (folder / "graphs", graphs.shards), (folder / "labels", labels.all_shards)
         )
-        if by_name and previous is None:
-            if fault:
-                raise KdeckError(fault)
+        current = options and sources.fingerprint(options)
+        if not fault and options and current == labels.fingerprint:
+            log.info("%s is up to date with %s", folder, options.dataset)
             return stored
-        # A cache that was copied or pulled without its source is still good.
-        fingerprint = sources.fingerprint(options)
-        unchanged = (
-            options == previous if fingerprint is None else fingerprint == labels.fingerprint
-        )
-        if unchanged and not fault:
-            log.info("%s: graphs and labels are up to date", folder)
+        if not fault and current is None and options == labels.source:
+            log.info("%s is used as it is: its source is not here to compare with", folder)
             return stored
+    if options is None:
+        raise CacheError(f"{fault}. It was ingested from Python, so build it again there")
     source = sources.read(options)
     return ingest(source, options, sources.fingerprint(options) or "", folder, workers)
+
+
+def _decks(
+    folder: Folder, graphs: GraphsManifest, requests: Sequence[DeckRequest], workers: Workers
+) -> dict[str, DeckManifest]:
+    decks = {r.part: deck for r in requests if (deck := _reusable_deck(folder, graphs, r))}
+    if missing := [request for request in requests if request.part not in decks]:
+        written = write_decks(folder, graphs, missing, workers)
+        decks.update(zip((request.part for request in missing), written, strict=True))
+    return decks
 
 
 def _reusable_deck(

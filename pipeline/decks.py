@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from pipeline.cards.compile import CARDS_CODE
 from pipeline.cards.sample import check_deck_size, sample_deck
 from pipeline.cards.size import CardSize
 from pipeline.digest import digest_code, digest_json
@@ -29,7 +30,7 @@ class DeckRequest:
 
     def fingerprint(self, graphs: GraphsManifest) -> str:
         parameters = [str(self.k), self.cards, self.seed]
-        return digest_json([graphs.fingerprint, *parameters, digest_code("cards")])
+        return digest_json([graphs.fingerprint, *parameters, digest_code(CARDS_CODE)])
 
 
 def write_decks(

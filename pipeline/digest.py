@@ -21,7 +21,6 @@ def digest_json(value: Any) -> str:
 
 
 @cache
-def digest_code(subpackage: str) -> str:
-    """Changes whenever a module of `pipeline.<subpackage>` does."""
-    modules = sorted((Path(__file__).parent / subpackage).glob("*.py"))
-    return digest_json([digest_file(module) for module in modules])
+def digest_code(package: Path) -> str:
+    """Changes whenever a module in this folder does."""
+    return digest_json([digest_file(module) for module in sorted(package.rglob("*.py"))])

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 
 import numpy as np
 
@@ -29,6 +30,7 @@ class _Written:
     graphs: Shard
     labels: Shard
     graphs_by_size: Counter[int]
+    most_edges_by_size: Counter[int]
     edges: int
     split_key: Array
 
@@ -61,6 +63,9 @@ def ingest(
         shards=tuple(block.graphs for block in written),
         graphs_by_shard=tuple(len(block.split_key) for block in written),
         graphs_by_size=dict(sorted(sum((b.graphs_by_size for b in written), Counter()).items())),
+        most_edges_by_size=dict(
+            sorted(reduce(or_, (b.most_edges_by_size for b in written)).items())
+        ),
         edges=sum(block.edges for block in written),
     )
     split = _make_split(source, np.concatenate([block.split_key for block in written]))
@@ -94,10 +99,14 @@ def _write_block(
     block.check_targets(task)
     columns = {"row": block.rows, **block.columns}
     names = task.targets if task else ()
+    sizes = block.graphs.vertex_counts.tolist()
     written = _Written(
         graphs=parts.write_graphs(dataset / "graphs", index, block.graphs),
         labels=parts.write_labels(dataset / "labels", index, columns, names, block.targets),
-        graphs_by_size=Counter(block.graphs.vertex_counts.tolist()),
+        graphs_by_size=Counter(sizes),
+        most_edges_by_size=Counter(
+            dict(sorted(zip(sizes, block.graphs.edge_counts.tolist(), strict=True)))
+        ),
         edges=len(block.graphs.edges),
         split_key=strata_of(block.targets, task) if block.split_key is None else block.split_key,
     )

@@ -1,12 +1,13 @@
 """Run one Dask task a shard, on threads, processes or a cluster."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
 from pipeline.errors import KdeckError
+from pipeline.progress import log
 
 Result = TypeVar("Result")
 
@@ -48,13 +49,23 @@ class Workers:
                         raise result
                     yield result
 
-    def _connect(self) -> Any:
-        from distributed import Client
+    @contextmanager
+    def _connect(self) -> Iterator[Any]:
+        from distributed import Client, KilledWorker
 
         try:
-            return Client(self.scheduler, timeout=10, set_as_default=False)
+            client = Client(self.scheduler, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise KdeckError(f"no Dask scheduler answers at {self.scheduler}: {error}") from error
+        with client:
+            if not client.nthreads():
+                log.warning("%s has no workers yet. Waiting for one", self.scheduler)
+            try:
+                yield client
+            except KilledWorker as error:
+                raise KdeckError(
+                    f"workers keep dying, perhaps for lack of memory: {error}"
+                ) from error
 
 
 class _Opaque:

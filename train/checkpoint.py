@@ -12,9 +12,11 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from pipeline.digest import digest_code
 from pipeline.errors import CacheError
 
 Weights = dict[str, Tensor]
+_TRAINING_CODE = Path(__file__).parent
 
 
 @dataclass
@@ -74,14 +76,27 @@ def encode_checkpoint(
         tensors |= {f"{group}/{name}": tensor for name, tensor in weights.items()}
     for number, state in optimiser.state_dict()["state"].items():
         tensors |= {f"{number}/{name}": tensor for name, tensor in state.items()}
-    return encode_tensors(tensors, asdict(progress))
+    return encode_tensors(
+        tensors, {"progress": asdict(progress), "code": digest_code(_TRAINING_CODE)}
+    )
+
+
+def is_current(checkpoint: Path) -> bool:
+    """Whether it is whole, and was written by the code that is running now."""
+    try:
+        return read_tensors(checkpoint)[1]["code"] == digest_code(_TRAINING_CODE)
+    except CacheError:
+        return False
 
 
 def restore_checkpoint(
     path: Path, model: nn.Module, optimiser: torch.optim.Optimizer
 ) -> tuple[Weights, Progress]:
     """Put the model, the optimiser and the random state back. Returns the best weights so far."""
-    tensors, progress = read_tensors(path)
+    try:
+        tensors, note = read_tensors(path)
+    except CacheError as error:
+        raise CacheError(f"{error}. Delete it to train from the start") from error
     groups: dict[str, Weights] = {}
     for key, tensor in tensors.items():
         group, name = key.split("/", 1)
@@ -93,4 +108,4 @@ def restore_checkpoint(
         torch.cuda.set_rng_state(random["cuda"], device)
     state = {int(number): values for number, values in groups.items()}
     optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-    return best, Progress(**progress)
+    return best, Progress(**note["progress"])

@@ -93,7 +93,8 @@ def resolve(layers: Sequence[Settings]) -> Config:
         settings = merge(settings, unconditional)
         for condition, changes in _conditions(layer).items():
             _reject_unknown_keys(changes, chosen, f"when.{condition}.")
-            if condition in facts:
+            key, _, value = condition.partition("=")
+            if f"{key}={CardSize.parse(value) if key == 'k' else value}" in facts:
                 settings = merge(settings, changes)
     return validate(Config, settings, hint="configs/default.yaml lists every key.")
 

@@ -104,7 +104,8 @@ class OverCards(nn.Module):
             rows = self.gnn(batch)
         if rows.shape not in ((batch.num_graphs, self.width), (batch.num_nodes, self.width)):
             raise KdeckError(
-                f"the model gave the shape {tuple(rows.shape)}, not a row of {self.width} for each vertex or card"
+                f"the model gave the shape {tuple(rows.shape)}, "
+                f"not a row of {self.width} for each vertex or card"
             )
         if len(rows) != batch.num_graphs:
             rows = global_mean_pool(rows, batch.batch, batch.num_graphs)

@@ -72,7 +72,9 @@ def join_ranks() -> Ranks:
             os.environ.setdefault(variable, "lo0" if sys.platform == "darwin" else "lo")
     if torch.cuda.is_available():
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count())
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo")
+    # NCCL refuses two ranks on one GPU.
+    own_gpu = torch.cuda.device_count() >= int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if own_gpu else "gloo")
     atexit.register(distributed.destroy_process_group)
     if distributed.get_rank():
         log.setLevel(logging.ERROR)

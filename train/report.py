@@ -3,17 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pipeline.errors import KdeckError
 from pipeline.graphs import Array
-from pipeline.progress import log
 from train.config import Config
 from train.metrics import higher_is_better
-from train.run_folder import RECORD, RunFolder
+from train.run_folder import RunFolder
 
 _REPEAT_KEYS = {"seed", "fold", "runtime"}
 
@@ -46,18 +43,6 @@ class Result:
         return curves[:, np.argmax(sign * curves.mean(axis=0))]
 
 
-def find_runs(folders: Iterable[Path]) -> list[RunFolder]:
-    runs = [
-        RunFolder(record.parent) for folder in folders for record in sorted(folder.rglob(RECORD))
-    ]
-    for run in runs:
-        if not run.is_finished:
-            log.warning("%s is not finished, and is left out", run.path)
-    if not (finished := [run for run in runs if run.is_finished]):
-        raise KdeckError("found no finished run there")
-    return finished
-
-
 def summarise(runs: Iterable[RunFolder]) -> list[Result]:
     groups: dict[str, dict[tuple[int, int], RunFolder]] = {}
     for run in runs:
@@ -68,7 +53,7 @@ def summarise(runs: Iterable[RunFolder]) -> list[Result]:
     results = []
     for group in groups.values():
         members = [group[key] for key in sorted(group)]
-        name = os.path.commonpath([run.path for run in members])
+        name = os.path.relpath(os.path.commonpath([run.path.absolute() for run in members]))
         results.append(Result(name, members[0].read_config(), members))
     return sorted(
         results, key=lambda r: (r.config.dataset, model_name(r.config), k_order(r.config))

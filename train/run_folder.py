@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import yaml
 
 from pipeline.digest import digest_json
 from pipeline.errors import CacheError, KdeckError
+from pipeline.progress import log
 from pipeline.schema import Schema, Task, validate
 from pipeline.spreadsheet import csv_bytes
 from pipeline.store.folder import PARTIAL_SUFFIX, write_atomically
@@ -96,9 +97,10 @@ class RunFolder:
         same = path.exists() and path.read_bytes() == record.encode()
         if not same and not overwrite and any((self.path / name).exists() for name in _FILES):
             raise KdeckError(
-                f"{self.path} holds another run. Choose another --out, or pass --overwrite"
+                f"{self.path} holds another run. "
+                "Choose another --out, delete it, or train with --overwrite"
             )
-        if not same or (overwrite and self.is_finished):
+        if not same or (overwrite and (self.is_finished or not self._can_resume())):
             for name in _FILES:
                 (self.path / name).unlink(missing_ok=True)
         for file in self.path.glob("*.partial"):
@@ -108,6 +110,11 @@ class RunFolder:
             self.write(RECORD, record.encode())
             self.write(CONFIG, yaml.safe_dump(config.model_dump(), sort_keys=False).encode())
         return self.is_finished
+
+    def _can_resume(self) -> bool:
+        from train.checkpoint import is_current
+
+        return is_current(self.path / CHECKPOINT)
 
     def write(self, name: str, content: bytes) -> None:
         if self.writable:
@@ -120,6 +127,21 @@ class RunFolder:
         self.write(METRICS, (json.dumps(metrics, indent=2) + "\n").encode())
         if self.writable:
             (self.path / CHECKPOINT).unlink(missing_ok=True)
+
+
+def find_runs(folders: Iterable[Path]) -> list[RunFolder]:
+    """The finished runs in or below these folders."""
+    runs = []
+    for folder in folders:
+        if not (records := sorted(folder.rglob(RECORD))):
+            raise KdeckError(f"{folder} is not a run, and holds none: it has no {RECORD}")
+        runs += [RunFolder(record.parent) for record in records]
+    for run in runs:
+        if not run.is_finished:
+            log.warning("%s is not finished, and is left out", run.path)
+    if not (finished := [run for run in runs if run.is_finished]):
+        raise KdeckError("found no finished run there")
+    return finished
 
 
 def new_folder(stem: Path) -> Path:

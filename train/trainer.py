@@ -21,7 +21,7 @@ from train.checkpoint import (
     encode_tensors,
     restore_checkpoint,
 )
-from train.data.loader import Deal, Loader, Piece, check_cost
+from train.data.loader import Deal, Loader, Piece, checked_costs
 from train.data.stream import Stream
 from train.device import set_up_device
 from train.evaluation import Evaluator
@@ -45,9 +45,7 @@ class Trainer:
         self.device = set_up_device(config.runtime)
         torch.manual_seed(config.seed)
         self.model = make_model(config, dataset.graphs.features, stream.task.outputs)
-        self.model.check_size(largest := max(dataset.graphs.graphs_by_size))
-        for limit in (config.train.cards, config.train.eval_cards):
-            check_cost(stream.most_cards(largest, limit), largest)
+        self._check_sizes()
         self.model.prepare(stream)
         if stream.task.kind == "regression" and config.train.standardise_targets:
             mean, scale = map(torch.from_numpy, training_moments(stream))
@@ -71,6 +69,16 @@ class Trainer:
         self.best: Weights = {}
         self._saved_at = time.monotonic()
         self._batch_loss = torch.zeros((), device=self.device)
+
+    def _check_sizes(self) -> None:
+        """Refuse now a graph that would otherwise be met only when the test split is scored."""
+        graphs = self.stream.dataset.graphs
+        self.model.check_size(max(graphs.graphs_by_size))
+        sizes = list(graphs.graphs_by_size)
+        edges = np.array([graphs.most_edges_by_size.get(n, 0) for n in sizes])
+        for limit in (self.config.train.cards, self.config.train.eval_cards):
+            cards = np.array([self.stream.most_cards(n, limit) for n in sizes])
+            checked_costs(cards, np.array(sizes), edges)
 
     def fit(self, run: RunFolder) -> dict[str, Any]:
         """Train, from the run's checkpoint if it has one, and return the metrics."""

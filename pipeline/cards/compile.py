@@ -10,6 +10,8 @@ from numba.core import event
 from pipeline.digest import digest_code
 from pipeline.progress import log
 
+CARDS_CODE = Path(__file__).parent
+
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
@@ -37,8 +39,8 @@ def kernel(function: Function) -> Function:
     Naming the cache folder after all of this package's code closes that gap.
     """
     configured = numba.config.CACHE_DIR
-    root = Path(configured) if configured else Path(__file__).parent / "__pycache__"
-    numba.config.CACHE_DIR = str(root / f"kernels-{digest_code('cards')[:12]}")
+    root = Path(configured) if configured else CARDS_CODE / "__pycache__"
+    numba.config.CACHE_DIR = str(root / f"kernels-{digest_code(CARDS_CODE)[:12]}")
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     finally:

@@ -14,6 +14,7 @@ from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source
 
 DESCRIPTION = "chembl (a series inside the rdkit wheel)"
+OPTIONS = ()
 
 
 def name_of(options: SourceOptions) -> str | None:

@@ -11,6 +11,7 @@ from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source, source_in_memory
 
 DESCRIPTION = "csl (generated); csl-N has N graphs a class"
+OPTIONS = ()
 
 VERTICES = 41
 SKIPS = (2, 3, 4, 5, 6, 9, 11, 12, 13, 16)

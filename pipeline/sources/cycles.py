@@ -18,6 +18,7 @@ from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source, source_in_memory
 
 DESCRIPTION = "cycles4, cycles6 or cycles8 (generated); cycles4-N has N training graphs"
+OPTIONS = ()
 
 _NAME = re.compile(r"cycles([468])(?:-([1-9][0-9]{1,5}))?")
 _VERTICES = {4: 36, 6: 56, 8: 72}

@@ -39,8 +39,10 @@ def fetch_and_unpack(url: str, destination: Path) -> None:
             ) from error
         try:
             _unpack(partial, destination)
-        finally:
-            partial.unlink()  # whole but unreadable, it must not be resumed either
+        except KdeckError:
+            partial.unlink()  # whole but unreadable, so there is nothing to resume
+            raise
+        partial.unlink()
 
 
 def _download(url: str, partial: Path) -> None:

@@ -18,6 +18,7 @@ from pipeline.sources.tasks import task_of_array
 from pipeline.splits import TEST, TRAIN, VALID
 
 DESCRIPTION = "zinc, alchemy, or pyg:CLASS[:NAME] for a class of torch_geometric.datasets"
+OPTIONS = ("features", "task")
 
 _ALCHEMY_GRAPHS = 12_000
 
@@ -28,8 +29,7 @@ def pyg_source(
     labels: ArrayLike | None = None,
     split: Array | None = None,
 ) -> Source:
-    """Integer `x`, `edge_attr` and `edge_weight` are categorical, and floating-point ones continuous. Labels
-    default to `y`."""
+    """Integer features are categorical, and floats continuous. Labels default to `y`."""
     items = list(dataset)
     if not items:
         raise KdeckError("the dataset is empty")

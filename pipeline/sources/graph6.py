@@ -10,6 +10,7 @@ from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Source
 
 DESCRIPTION = "a graph6 file (.g6)"
+OPTIONS = ("features",)
 
 
 def name_of(options: SourceOptions) -> str | None:

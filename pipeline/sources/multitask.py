@@ -15,6 +15,7 @@ from pipeline.sources.source import Source, source_in_memory
 from pipeline.splits import TEST, TRAIN, VALID
 
 DESCRIPTION = "multitask (generated); multitask-N has N training graphs"
+OPTIONS = ()
 
 _NAME = re.compile(r"multitask(?:-([1-9][0-9]{1,5}))?")
 _TRAINING_GRAPHS = 5120

@@ -26,6 +26,7 @@ from pipeline.sources.source import Block, Source, shard_bounds
 from pipeline.splits import SPLIT_NAMES, UNUSED
 
 DESCRIPTION = "an OGB molecule set, such as ogbg-molhiv, or its folder"
+OPTIONS = ()
 
 _RAW_FILES = ("num-node-list", "num-edge-list", "edge", "node-feat", "edge-feat", "graph-label")
 
@@ -61,6 +62,7 @@ def inputs(options: SourceOptions) -> list[Path]:
     return [
         *(folder / f"raw/{name}.csv.gz" for name in _RAW_FILES),
         *(folder / f"split/scaffold/{name}.csv.gz" for name in SPLIT_NAMES),
+        *folder.glob("mapping/mol.csv.gz"),
     ]
 
 
@@ -83,7 +85,7 @@ def read(options: SourceOptions) -> Source:
     bonds = NumberFile(paths[4], np.int16, MOLECULE_SCHEMA.edge.columns)
     labels = NumberFile(paths[5], np.float32, gaps=True)
     own_split = options.split in ("default", "scaffold")
-    split = _read_split(paths[6:], len(vertex_counts)) if own_split else None
+    split = _read_split(paths[6:9], len(vertex_counts)) if own_split else None
 
     def blocks() -> Iterator[Callable[[], Block]]:
         for start, stop in shard_bounds(vertex_counts, edge_counts):

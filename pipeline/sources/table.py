@@ -14,6 +14,7 @@ from pipeline.tables.files import is_table, read_table, without_gz
 from pipeline.tables.table import Table
 
 DESCRIPTION = "a table of molecules: .csv, .tsv, .smi, .sdf or .parquet, or any of them with .gz"
+OPTIONS = ("smiles_column", "targets", "task", "censored", "split_column")
 
 
 def name_of(options: SourceOptions) -> str | None:

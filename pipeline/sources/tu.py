@@ -15,6 +15,7 @@ from pipeline.sources.source import Source, source_in_memory
 from pipeline.sources.tasks import task_of_array
 
 DESCRIPTION = "a TU set, such as MUTAG, tu:NAME for any other, or its folder"
+OPTIONS = ("features", "task")
 
 _URL = "https://www.chrsmrrs.com/graphkerneldatasets"
 # Known without the prefix, so that a typing mistake starts no download.

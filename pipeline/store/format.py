@@ -70,11 +70,18 @@ class GraphsManifest(Document):
     shards: tuple[Shard, ...]
     graphs_by_shard: tuple[int, ...]
     graphs_by_size: dict[int, int]
+    most_edges_by_size: dict[int, int]
     edges: int
 
     @property
     def fingerprint(self) -> str:
-        return digest_json([self.features.model_dump(), [shard.files for shard in self.shards]])
+        # Without defaults, so that a field added in a later release leaves old caches whole.
+        return digest_json(
+            [
+                self.features.model_dump(exclude_defaults=True),
+                [shard.files for shard in self.shards],
+            ]
+        )
 
     @property
     def graph_count(self) -> int:

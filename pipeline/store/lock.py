@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from threading import Event, Thread
 
+from pipeline.errors import KdeckError
 from pipeline.progress import log
 from pipeline.store.folder import Folder
 
@@ -51,7 +52,7 @@ def _lease(dataset: Folder) -> Iterator[None]:
 
     def renew() -> None:
         while not released.wait(RENEW_SECONDS):
-            with suppress(OSError):
+            with suppress(OSError, KdeckError):
                 dataset.write(LOCK, uuid.uuid4().bytes)
 
     released, renewer = Event(), Thread(target=renew, daemon=True)

@@ -15,6 +15,9 @@ from pipeline.store.format import (
     Shard,
 )
 
+_MARK = b"kdeck_format"
+_OPENING = b'{\n "' + _MARK  # all that may be left of a truncated file
+
 
 def check_replaceable(folder: Folder, name: str, kind: type[Document]) -> None:
     """Refuse to replace a file that another program, or a newer kdeck, wrote."""
@@ -27,7 +30,7 @@ def check_replaceable(folder: Folder, name: str, kind: type[Document]) -> None:
         raise
     except CacheError as error:
         beside_shards = any(SHARD_NAME.fullmatch(entry) for entry in folder.names())
-        if not beside_shards and b"kdeck_format" not in content:
+        if not beside_shards and _MARK not in content and not _OPENING.startswith(content):
             raise KdeckError(
                 f"{folder.path_of(name)} was not written by kdeck. Choose another --cache or --name"
             ) from error
@@ -47,15 +50,28 @@ def commit(
     `dependents` maps each part's path below `dataset` to its manifest.
     """
     graphs_folder, encoded = dataset / "graphs", graphs.encode()
+    listed = {"graphs": graphs.shards} | {part: m.all_shards for part, m in dependents.items()}
+    for part, shards in listed.items():
+        if absent := {shard.name for shard in shards} - set((dataset / part).names()):
+            raise CacheError(
+                f"{(dataset / part).path_of(absent.pop())} was written, but is not there. "
+                "With --scheduler, the cache must be a place that all workers share"
+            )
     if graphs_folder.read_if_present(MANIFEST) != encoded:
         for part, manifest in dependents.items():
             (dataset / part).write(NEXT_MANIFEST, manifest.encode())
         graphs_folder.write(MANIFEST, encoded)
     for part, manifest in dependents.items():
         (dataset / part).write(MANIFEST, manifest.encode())
-    for part, manifest in dependents.items():
-        _sweep(dataset / part, manifest.all_shards)
-    _sweep(graphs_folder, graphs.shards)
+    for part, shards in listed.items():
+        _sweep(dataset / part, shards)
+
+
+def discard_unpublished(dataset: Folder) -> None:
+    """Remove the shards of a refused first build, which would look like a damaged dataset."""
+    if MANIFEST not in (dataset / "graphs").names() + (dataset / "labels").names():
+        for part in ("graphs", "labels"):
+            _sweep(dataset / part, [])
 
 
 def _sweep(folder: Folder, shards: Sequence[Shard]) -> None:

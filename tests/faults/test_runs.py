@@ -106,7 +106,7 @@ def test_a_finished_run_is_never_overwritten_unasked(run_train):
     run_train(f"{TINY} --out run")
     before = snapshot("run")
     assert "already finished" in run_train(f"{TINY} --out run").stderr
-    assert "pass --overwrite" in run_train(f"{TINY} --out run --seed 1", fails=True).stderr
+    assert "train with --overwrite" in run_train(f"{TINY} --out run --seed 1", fails=True).stderr
     assert snapshot("run") == before
     run_train(f"{TINY} --out run --seed 1 --overwrite")
     assert snapshot("run")["weights.safetensors"] != before["weights.safetensors"]
@@ -118,4 +118,14 @@ def test_large_graphs_train_and_too_many_cards_are_refused_at_once(run_train):
     build_cache(graphs, name="large", **options)
     run_train(f"{TINY} --epochs 1")
     build_cache(graphs, name="large", cards=None, **options)
-    assert "hold 16,000,000 vertices" in run_train(TINY, fails=True).stderr
+    assert "hold 20,000,000 vertices" in run_train(f"{TINY} --out no", fails=True).stderr
+    assert not Path("no").exists()
+
+
+def test_overwrite_starts_again_from_a_damaged_checkpoint(run_train, monkeypatch):
+    with monkeypatch.context() as patch:
+        fail_at_call(patch, Trainer, "_step", 8, interrupt)
+        run_train(f"{LINE} --out run", fails=True)
+    Path("run/checkpoint.safetensors").write_bytes(b"cut")
+    assert "Delete it to train from the start" in run_train(f"{LINE} --out run", fails=True).stderr
+    assert "epoch 1/3" in run_train(f"{LINE} --out run --overwrite").stderr

@@ -135,8 +135,21 @@ def test_a_damaged_shard_is_named_and_then_rebuilt(toy, run_pipeline, run_train,
         ("ingest --dataset csl --split scaffold", "has no scaffolds"),
         ("ingest --dataset ogbg-molhivv", "ogbg-molhiv,"),
         ("ingest --dataset nothing", "csl"),
+        ("ingest --dataset chembl --target other", "--target does not apply to chembl"),
         ("inspect --cache nowhere", "holds no dataset"),
     ],
 )
 def test_mistakes_get_a_message(run_pipeline, line, message):
     assert message in run_pipeline(line, fails=True).stderr
+    assert "holds no dataset" in run_pipeline("inspect", fails=True).stderr
+
+
+def test_repairing_a_cache_keeps_its_options(run_pipeline):
+    line = "build-deck --dataset csl --k n-1"
+    run_pipeline(f"{line} --split random --split-seed 5")
+    intact = snapshot("shards")
+    for name in ("csl/graphs/manifest.json", "last-deck.json", "csl/labels/manifest.json"):
+        assert snapshot("shards") == intact
+        Path("shards", name).write_bytes(b"")
+        result = run_pipeline(line, fails="labels" in name)
+    assert "run `pipeline ingest` again" in result.stderr

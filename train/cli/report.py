@@ -16,7 +16,8 @@ def report(
     """Tabulate runs as mean ± deviation over folds and seeds, and plot scores and curves."""
     from pipeline.progress import log
     from train.plots import plot_curves, plot_scores
-    from train.report import find_runs, markdown_table, summarise, table_rows
+    from train.report import markdown_table, summarise, table_rows
+    from train.run_folder import find_runs
 
     results = summarise(find_runs(folders))
     table = markdown_table(table_rows(results, each_run))

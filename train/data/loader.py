@@ -121,7 +121,8 @@ class Loader:
         if self.device.type == "cpu":
             return tensor
         if self.device.type == "cuda":
-            return tensor.pin_memory().to(self.device, non_blocking=True)
+            with torch.cuda.device(self.device):  # a new thread would pin through GPU 0
+                return tensor.pin_memory().to(self.device, non_blocking=True)
         return tensor.to(self.device)
 
 
@@ -131,20 +132,18 @@ def _costs(examples: Examples, rows: Array, deal: Deal) -> Array:
     vertices, edges, stored = (
         ptr[rows + 1] - ptr[rows] for ptr in (graphs.vertex_ptr, graphs.edge_ptr, deck.card_ptr)
     )
-    cards = np.minimum(stored, deal.cards)
+    return checked_costs(np.minimum(stored, deal.cards), vertices, edges)
+
+
+def checked_costs(cards: Array, vertices: Array, edges: Array) -> Array:
     costs = cards * (vertices + edges // _EDGES_A_VERTEX)
-    worst = costs.argmax()
-    check_cost(int(cards[worst]), int(vertices[worst]), int(edges[worst]))
-    return costs
-
-
-def check_cost(cards: int, vertices: int, edges: int = 0) -> None:
-    if (cost := cards * (vertices + edges // _EDGES_A_VERTEX)) > _MAX_COST:
+    if costs[worst := costs.argmax()] > _MAX_COST:
         raise KdeckError(
-            f"{cards:,} cards of a graph on {vertices:,} vertices hold {cost:,} vertices, with "
-            f"{_EDGES_A_VERTEX} edges counted as one. The limit for one graph is {_MAX_COST:,}: "
-            "lower train.cards and train.eval_cards"
+            f"{cards[worst]:,} cards of a graph on {vertices[worst]:,} vertices hold "
+            f"{costs[worst]:,} vertices, with {_EDGES_A_VERTEX} edges counted as one. The limit "
+            f"for one graph is {_MAX_COST:,}: lower train.cards and train.eval_cards"
         )
+    return costs
 
 
 def _group(cuts: Iterator[_Cut]) -> Iterator[list[_Cut]]:

@@ -40,7 +40,7 @@ class Inputs:
 
 
 def open_inputs(given: Input, trained_on: Schema, smiles_column: str | None = None) -> Inputs:
-    """A path or a dataset's name; a data frame; or an iterable of SMILES, PyG `Data` or networkx graphs."""
+    """A path, a dataset's name, or any object that `build_cache` takes."""
     features: FeatureChoice = (
         "all" if trained_on.vertex.values or trained_on.edge.values else "labels"
     )

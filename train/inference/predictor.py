@@ -16,7 +16,7 @@ from pipeline.sources.source import Block
 from train.inference.inputs import Input, Inputs, open_inputs
 from train.inference.output import beside, scattered
 from train.inference.trained import Trained
-from train.run_folder import RECORD, WEIGHTS, RunFolder
+from train.run_folder import RECORD, RunFolder, find_runs
 
 
 class Predictor:
@@ -123,12 +123,8 @@ class Predictor:
 
 
 def _runs_in(folders: Sequence[Path]) -> list[RunFolder]:
-    runs = []
-    for folder in folders:
-        records = [folder / RECORD] if (folder / RECORD).exists() else sorted(folder.rglob(RECORD))
-        if not records:
-            raise KdeckError(f"{folder} is not a run: it has no {RECORD} or {WEIGHTS}")
-        runs += [RunFolder(record.parent) for record in records]
-    if not runs:
+    """A run that is named itself is taken even if unfinished, with its best weights so far."""
+    if not folders:
         raise KdeckError("give at least one run")
-    return runs
+    found = ([RunFolder(f)] if (f / RECORD).exists() else find_runs([f]) for f in folders)
+    return [run for runs in found for run in runs]

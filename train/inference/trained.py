@@ -12,6 +12,7 @@ from pipeline.errors import CacheError
 from pipeline.graphs import Array, Graphs
 from pipeline.store.reader import Examples
 from train.checkpoint import read_tensors
+from train.config_files import resolve
 from train.data.loader import Deal, Loader
 from train.device import set_up_device
 from train.models import make_model
@@ -35,7 +36,7 @@ class Trained:
         except (RuntimeError, KeyError) as error:
             raise CacheError(f"{run.path / WEIGHTS} does not fit the run's config.yaml") from error
         self.model.to(where, torch.float64).eval()
-        self.loader = Loader(self.model.collate, where, self.config.train.vertex_budget or 200_000)
+        self.loader = Loader(self.model.collate, where, resolve([]).train.vertex_budget)
 
     def predict(self, graphs: Graphs, cards: int | None = None) -> Array:
         """[graphs, outputs]: values in the targets' own units, or probabilities."""
