@@ -20,6 +20,7 @@ from train.report import markdown_table
 BENCHMARKS = {
     "build": building.build_deck,
     "featurise": building.featurise,
+    "commands": building.commands,
     "loader": training.loader,
     "step": training.step,
     "wait": training.wait,

@@ -1,9 +1,11 @@
-"""`build-deck` and `ingest` as whole processes, against PyG and ogb."""
+"""The `pipeline` commands as whole processes, against PyG and ogb."""
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
-from benchmarks.measure import Bench, Row, megabytes, run_python
+from benchmarks.measure import Bench, Row, alternate, megabytes, run_python
 
 
 def build_deck(bench: Bench) -> Iterator[Row]:
@@ -35,13 +37,32 @@ for row in csv.DictReader(open(sys.argv[1])):
 
 def featurise(bench: Bench) -> Iterator[Row]:
     """Whole processes. The loop only featurises: it neither writes nor splits."""
+
+    def ingest(table: Path, target: str, split: str, turn: int) -> None:
+        cache = bench.scratch / f"{split}-{turn}"
+        options = ["--target", target, "--split", split, "--workers", bench.threads]
+        run_python("-m", "pipeline", "ingest", "--dataset", table, "--cache", cache, *options)
+
+    def loop(table: Path, _: int) -> None:
+        run_python("-c", _OGB_LOOP, table)
+
     for name, target in (("HIV", "HIV_active"), ("Lipophilicity", "exp")):
-        table, cache = bench.data / f"csv/{name}.csv", bench.scratch / "featurised"
-        peer = run_python("-c", _OGB_LOOP, table)
-        for split in ("random", "scaffold"):
-            options = ["--target", target, "--split", split, "--workers", bench.threads]
-            ours = run_python(
-                "-m", "pipeline", "ingest", "--dataset", table, "--cache", cache, *options
-            )
-            yield Row(f"ingest {name}.csv, {split} split", "s", ours.seconds, peer.seconds)
-            shutil.rmtree(cache)
+        table, splits = bench.data / f"csv/{name}.csv", ("random", "scaffold")
+        sides = [partial(ingest, table, target, split) for split in splits]
+        *ours, peer = alternate([*sides, partial(loop, table)], rounds=2, warm_up=0)
+        for split, milliseconds in zip(splits, ours, strict=True):
+            yield Row(f"ingest {name}.csv, {split} split", "s", milliseconds / 1e3, peer / 1e3)
+
+
+def commands(bench: Bench) -> Iterator[Row]:
+    graphs = bench.data / "graph6/graph8c.g6"
+    for what, arguments in (
+        ("pipeline --help", ["pipeline", "--help"]),
+        ("python -m train --help", ["train", "--help"]),
+        (
+            "separate, graph8c at n-2",
+            ["pipeline", "separate", "--dataset", str(graphs), "--k", "n-2"],
+        ),
+    ):
+        run_python("-m", *arguments)
+        yield Row(what, "s", run_python("-m", *arguments).seconds)

@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -49,19 +48,24 @@ class Usage(NamedTuple):
     peak_megabytes: float
 
 
+# A child's peak memory starts at its parent's size, so a small process stands between.
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+child = os.posix_spawn(sys.executable, [sys.executable, *sys.argv[1:]], os.environ)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6)
+sys.exit(status != 0)
+"""
+
+
 def run_python(*arguments: object) -> Usage:
     """The wall time and peak memory of a whole process."""
-    started = time.perf_counter()
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            raise KdeckError(f"{arguments} failed:\n{output.read().decode()[-2000:]}")
-    return Usage(time.perf_counter() - started, usage.ru_maxrss / 1e3)
+    command = [sys.executable, "-c", _LAUNCHER, *map(str, arguments)]
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        raise KdeckError(f"{arguments} failed:\n{result.stderr[-2000:]}")
+    return Usage(*map(float, result.stdout.split()[-2:]))
 
 
 def alternate(

@@ -43,7 +43,7 @@ def mixing(bench: Bench) -> Iterator[Row]:
 
     graphs, batch = 4_379_290, 32
     shard_ptr = np.append(np.arange(0, graphs, 4096), graphs)
-    for windows, actives in ((25, 0.5), (25, 0.014), (100, 0.5)):
+    for windows, actives in ((25, 0.5), (25, 0.014)):
         order = np.concatenate(epoch_windows(np.arange(graphs), shard_ptr, windows, batch, 0, 0))
         shares = (
             (order[: graphs // batch * batch] < actives * graphs).reshape(-1, batch).mean(axis=1)

@@ -19,7 +19,7 @@ from pipeline.spreadsheet import csv_bytes
 from pipeline.store import parts
 from pipeline.store.folder import Folder
 from pipeline.store.format import GraphsManifest, LabelsManifest, Shard
-from pipeline.store.shards import write_shard
+from pipeline.store.shards import load_libraries, write_shard
 from pipeline.workers import Workers
 
 
@@ -47,6 +47,7 @@ def ingest(
         partial(_write_block, dataset.absolute(), index, load, source.schema, source.task)
         for index, load in enumerate(source.blocks)
     )
+    load_libraries()
     written: list[_Written] = []
     rejections: list[Rejection] = []
     with progress(total=source.rows, desc="Ingesting", unit=" graphs") as bar:

@@ -1,6 +1,12 @@
 """Run one Dask task a shard, on threads, processes or a cluster."""
 
+import multiprocessing
+import os
+import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -83,7 +89,21 @@ def _call(wrapped: _Opaque) -> Any:
 
 
 def _process_pool(count: int) -> Any:
+    # Forked workers inherit the imports, which saves a second. That is safe only with no threads.
+    if sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules:
+        return ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _exit_with_parent)
     # loky's workers start afresh without importing __main__, so users' scripts need no guard.
-    from joblib.externals.loky import ProcessPoolExecutor
+    from joblib.externals import loky
 
-    return ProcessPoolExecutor(count)
+    return loky.ProcessPoolExecutor(count, initializer=_exit_with_parent)
+
+
+def _exit_with_parent() -> None:
+    """A killed build must not leave workers behind: they would hold its lock."""
+
+    def watch(parent: int) -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, args=[os.getppid()], daemon=True).start()

@@ -3,6 +3,8 @@
 Commands import their work inside the function, which keeps `--help` fast.
 """
 
+import atexit
+import gc
 import logging
 import sys
 from collections.abc import Callable
@@ -38,6 +40,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def run(*args: Any, **kwargs: Any) -> None:
         handler, level = logging.StreamHandler(sys.stderr), log.level
+        atexit.register(gc.freeze)  # or Python spends half a second collecting on its way out
         log.addHandler(handler)
         log.setLevel(logging.INFO)
         try:

@@ -9,13 +9,14 @@ import pyarrow as pa
 
 from pipeline.digest import digest_bytes
 from pipeline.errors import KdeckError
-from pipeline.graphs import Array
+from pipeline.graphs import Array, concatenate_graphs
 from pipeline.schema import Task
 from pipeline.sources.ogb_features import MOLECULE_SCHEMA
 from pipeline.sources.options import SourceOptions
 from pipeline.sources.source import Block, Rejection, Source, split_method
 
 _MOLECULES_A_SHARD = 1024
+_MOLECULES_AT_ONCE = 64  # RDKit's objects for this many stay in the CPU's cache
 
 
 @dataclass(frozen=True)
@@ -57,25 +58,32 @@ def _featurise_block(rows: MoleculeRows, start: int, with_scaffolds: bool) -> Bl
     from pipeline.sources.featurise import featurise
     from pipeline.sources.smiles import parse_molecule, scaffold_smiles
 
-    molecules, readable, rejected = [], [], []
-    for row, text in enumerate(rows.texts):
-        try:
-            if rows.faults and rows.faults[row]:
-                raise KdeckError(rows.faults[row])
-            molecules.append(parse_molecule(text))
-            readable.append(row)
-        except KdeckError as error:
-            rejected.append(
-                Rejection(int(rows.numbers[row]), text.split("\n")[0][:200], str(error))
-            )
+    parts, readable, rejected, scaffolds = [], [], [], []
+    for first in range(0, len(rows.texts), _MOLECULES_AT_ONCE):
+        molecules = []
+        for row, text in enumerate(rows.texts[first : first + _MOLECULES_AT_ONCE], first):
+            try:
+                if rows.faults and rows.faults[row]:
+                    raise KdeckError(rows.faults[row])
+                molecules.append(parse_molecule(text))
+                readable.append(row)
+            except KdeckError as error:
+                rejected.append(Rejection(int(rows.numbers[row]), _title(text)[:200], str(error)))
+        parts.append(featurise(molecules))
+        scaffolds += map(scaffold_smiles, molecules if with_scaffolds else ())
+    graphs = concatenate_graphs([part for part, _ in parts])
     kept = np.array(readable, np.int64)
     key = None if rows.split is None else rows.split[kept]
     if with_scaffolds:
-        digests = [digest_bytes(scaffold_smiles(molecule).encode()) for molecule in molecules]
-        key = np.array([int(digest[:16], 16) for digest in digests], np.uint64)
-    graphs, input_atoms = featurise(molecules)
+        key = np.array([int(digest_bytes(text.encode())[:16], 16) for text in scaffolds], np.uint64)
+    input_atoms = np.concatenate([atoms for _, atoms in parts])
     columns = {
-        "id": pa.array([rows.texts[row].split("\n")[0] for row in readable], pa.string()),
+        "id": pa.array([_title(rows.texts[row]) for row in readable], pa.string()),
         "input_atoms": pa.ListArray.from_arrays(graphs.vertex_ptr, input_atoms),
     }
     return Block(graphs, rows.targets[kept], start + kept, key, columns, rejected)
+
+
+def _title(text: str) -> str:
+    """A SMILES string itself, or a mol block's first line."""
+    return text.partition("\n")[0]

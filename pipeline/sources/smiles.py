@@ -16,6 +16,7 @@ _INPUT_INDEX = "kdeck_input_index"
 # With no stereochemistry, fragments, atom maps, extensions or hydrogen atoms, canonical ranks
 # alone give a canonical form, at half the cost of writing the canonical SMILES and parsing that.
 _PLAIN = re.compile(r"(?!.*\[[0-9]*H)[A-Za-z0-9()\[\]=#%+-]{1,2000}")
+_HYDROGENS_OR_MAPS = re.compile(r"\[[0-9]*(H|#1)|:[0-9]+\]|M  END")
 
 
 class Molecule(NamedTuple):
@@ -37,17 +38,21 @@ def parse_molecule(text: str) -> Molecule:
     with rdBase.BlockLogs():
         mol = Chem.MolFromSmiles(text, sanitize=False) if _PLAIN.fullmatch(text) else None
         if mol is not None and not Chem.SanitizeMol(mol, catchErrors=True):
-            ranks = Chem.CanonicalRankAtoms(mol)
-            return Molecule(mol, list(ranks), range(len(ranks)), plain=True)
-        mol = _parse(text)
+            return Molecule(mol, _ranks(mol), range(mol.GetNumAtoms()), plain=True)
+        mol, positions = _parse(text)
         smiles = Chem.MolToSmiles(mol)
         written = json.loads(mol.GetProp("_smilesAtomOutputOrder").replace(",]", "]"))
-        input_atoms = [mol.GetAtomWithIdx(atom).GetIntProp(_INPUT_INDEX) for atom in written]
+        input_atoms = [positions[atom] for atom in written]
         # Chirality codes depend on the order of the bonds, so they come from this one spelling.
         canonical = Chem.MolFromSmiles(smiles)
         if canonical is None or canonical.GetNumAtoms() != len(written):
             raise KdeckError(f"RDKit cannot read back its own canonical SMILES, {smiles[:200]}")
-        return Molecule(canonical, list(Chem.CanonicalRankAtoms(canonical)), input_atoms, False)
+        return Molecule(canonical, _ranks(canonical), input_atoms, False)
+
+
+def _ranks(mol: Any) -> list[int]:
+    ranks = Chem.CanonicalRankAtoms(mol)
+    return list(map(ranks.__getitem__, range(len(ranks))))  # RDKit's own iterator is slow
 
 
 def is_molecule(text: str) -> bool:
@@ -65,20 +70,22 @@ def scaffold_smiles(molecule: Molecule) -> str:
     return MurckoScaffold.MurckoScaffoldSmiles(mol=molecule.mol, includeChirality=True)
 
 
-def _parse(text: str) -> Any:
-    """The molecule without its hydrogens and atom maps, each atom tagged with its position."""
+def _parse(text: str) -> tuple[Any, Sequence[int]]:
+    """The molecule without its hydrogens and atom maps, and each atom's position in the input."""
     if len(text) > MAX_ATOMS or "M  END" in text:
         _read_unchecked(text)
     if (mol := _read(text, sanitize=True)) is None:
         problems = Chem.DetectChemistryProblems(_read_unchecked(text))
         raise KdeckError(problems[0].Message().strip() if problems else "not a valid molecule")
+    if not _HYDROGENS_OR_MAPS.search(text):
+        return mol, range(mol.GetNumAtoms())
     for position in range(mol.GetNumAtoms()):
         atom = mol.GetAtomWithIdx(position)
         atom.SetIntProp(_INPUT_INDEX, position)
         atom.SetAtomMapNum(0)
     mol = Chem.RemoveHs(mol)
     Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
-    return mol
+    return mol, [atom.GetIntProp(_INPUT_INDEX) for atom in mol.GetAtoms()]
 
 
 def _read_unchecked(text: str) -> Any:

@@ -15,6 +15,14 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 
+def load_libraries() -> None:
+    """Import now what writing needs, so that each forked worker need not."""
+    import pyarrow.parquet
+    import zarr  # noqa: F401
+
+    pyarrow.array([])  # its first call imports pandas
+
+
 def write_shard(folder: Folder, label: int | str, kind: str, files: Mapping[str, bytes]) -> Shard:
     """Store `files`, keyed by what follows the shard's name in their path.
 

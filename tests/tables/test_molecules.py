@@ -1,5 +1,10 @@
+import subprocess
+import time
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
+import psutil
 import pytest
 from rdkit import Chem
 
@@ -7,7 +12,15 @@ from pipeline.sources import chembl
 from pipeline.sources.featurise import element_symbols, featurise
 from pipeline.sources.smiles import parse_molecule
 from pipeline.store.reader import Cache
-from tests.helpers import SHARED_DATA, as_networkx, load, needs_benchmark_data, snapshot
+from tests.helpers import (
+    SHARED_DATA,
+    as_networkx,
+    environment,
+    load,
+    needs_benchmark_data,
+    shell,
+    snapshot,
+)
 
 MOLECULES = [
     *("C", "[Na+].[Cl-]", "C1CC1.C1CCCCC1", "F/C=C/F", "F/C=C\\F", "N[C@@H](C)C(=O)O", "[2H]O"),
@@ -73,6 +86,23 @@ def test_worker_processes_write_the_same_bytes(run_pipeline, monkeypatch):
     for workers in (1, 2):
         run_pipeline(f"ingest --dataset chembl --workers {workers} --cache cache{workers}")
     assert snapshot("cache1") == snapshot("cache2")
+
+
+def test_a_killed_build_takes_its_worker_processes_with_it(run_pipeline):
+    Path("many.smi").write_text("\n".join(MOLECULES[16:] * 200))
+    line = "ingest --dataset many.smi --split random"
+    build = subprocess.Popen(["pipeline", *line.split(), "--workers", "2"], env=environment())
+    while not list(Path("shards/many/graphs").glob("*.zarr")):
+        assert build.poll() is None
+        time.sleep(0.005)
+    workers = psutil.Process(build.pid).children()
+    build.kill()
+    build.wait()
+    shell(f"pipeline {line} --workers 2", ".")
+    assert len(workers) >= 2
+    assert not [w for w in workers if w.is_running() and w.status() != psutil.STATUS_ZOMBIE]
+    run_pipeline(f"{line} --workers 1 --cache unbroken")
+    assert snapshot("shards") == snapshot("unbroken")
 
 
 @needs_benchmark_data
