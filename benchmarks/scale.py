@@ -1,17 +1,22 @@
 """Time and memory on the stand-in for molpcba, on ten times it, and on large graphs.
 
-Run as `python -m benchmarks.scale CACHE STEPS [KEY=VALUE]...`, it takes that many training steps.
+Run as `python -m benchmarks.scale CACHE`, it takes one training step.
 """
 
+import os
 import shutil
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-import networkx as nx
 import numpy as np
 
 from benchmarks.measure import Bench, Row, megabytes, run_python
+from pipeline.store.reader import Cache
+from train.data.loader import Deal
+from train.data.order import epoch_windows
+from train.data.stream import Stream
+from train.experiment import choose_config
+from train.trainer import Trainer
 
 _FOUR_DECKS = ["--k", "half", "--k", "n-3", "--k", "n-2", "--k", "n-1"]
 
@@ -27,7 +32,7 @@ def stand_in(bench: Bench) -> Iterator[Row]:
         what = f"stand-in for molpcba × {times}"
         note = f"peak {built.peak_megabytes:.0f} MB; cache {megabytes(cache):.0f} MB"
         yield Row(f"{what}: ingest and four decks", "s", built.seconds, note=note)
-        first = run_python("-m", "benchmarks.scale", cache, 1)
+        first = run_python("-m", "benchmarks.scale", cache)
         yield Row(f"{what}: to the end of the first step", "s", first.seconds, note=_peak(first))
         shutil.rmtree(root)
         shutil.rmtree(cache)
@@ -39,8 +44,6 @@ def _peak(usage: tuple[float, float]) -> str:
 
 def mixing(bench: Bench) -> Iterator[Row]:
     """The variance of a batch's share of one class, against that under a full shuffle."""
-    from train.data.order import epoch_windows
-
     graphs, batch = 4_379_290, 32
     shard_ptr = np.append(np.arange(0, graphs, 4096), graphs)
     for windows, actives in ((25, 0.5), (25, 0.014)):
@@ -53,6 +56,8 @@ def mixing(bench: Bench) -> Iterator[Row]:
 
 
 def large_graphs(bench: Bench) -> Iterator[Row]:
+    import networkx as nx
+
     from pipeline import build_cache
 
     for name, make in (
@@ -68,24 +73,14 @@ def large_graphs(bench: Bench) -> Iterator[Row]:
         shutil.rmtree(cache)
 
 
-def _take_steps(location: str, steps: str, *assignments: str) -> None:
-    from itertools import islice
-
-    from pipeline.store.reader import Cache
-    from train.config_files import parse_assignments
-    from train.data.loader import Deal
-    from train.data.stream import Stream
-    from train.experiment import choose_config
-    from train.trainer import Trainer
-
-    config = choose_config(cache := Cache(Path(location)), [], parse_assignments(assignments))
+def _take_first_step(location: str) -> None:
+    config = choose_config(cache := Cache(location), [], {})
     trainer = Trainer(stream := Stream(cache.dataset(config.dataset), config))
     deal = Deal.for_training(config.train.cards, config.seed, 0)
-    for piece in islice(
-        trainer.loader.pieces(stream.epoch(0), config.train.batch_size, deal), int(steps)
-    ):
-        trainer.learn(piece, config.train.lr)
+    pieces = trainer.loader.pieces(stream.epoch(0), config.train.batch_size, deal)
+    trainer.learn(next(pieces), config.train.lr)
+    os._exit(0)  # a tidy exit would wait for the next window, which is not what is timed
 
 
 if __name__ == "__main__":
-    _take_steps(*sys.argv[1:])
+    _take_first_step(sys.argv[1])

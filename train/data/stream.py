@@ -19,6 +19,7 @@ from train.data.prefetch import prefetch
 _COPIES_WHEN_RESIDENT, _COPIES_WHEN_STREAMED = 2, 3
 # Enough shards to mix well, and few enough that training starts within seconds.
 _LARGEST_WINDOW_BYTES = 2**28
+_SHARDS_A_SAMPLE = 8
 
 Window = tuple[Examples, Array]
 
@@ -119,7 +120,10 @@ class Stream:
         """Up to `count` training graphs, the same ones in each call."""
         rows, ptr = self.rows["train"], self.dataset.shard_ptr
         length = min(count, len(rows))
-        windows = epoch_windows(rows, ptr, self.window_count, 1, self.config.seed, 0, length)
+        # A streamed cache reads few shards for it, so as not to hold up the first step.
+        narrow = max(self.window_count, len(ptr) // _SHARDS_A_SAMPLE)
+        window_count = 1 if self._resident else narrow
+        windows = epoch_windows(rows, ptr, window_count, 1, self.config.seed, 0, length)
         return self._read(windows[0])
 
     def _load(self, windows: Iterable[Array]) -> Iterator[Window]:
