@@ -58,7 +58,8 @@ def _featurise_block(rows: MoleculeRows, start: int, with_scaffolds: bool) -> Bl
     from pipeline.sources.featurise import featurise
     from pipeline.sources.smiles import parse_molecule, scaffold_smiles
 
-    parts, readable, rejected, scaffolds = [], [], [], []
+    parts, readable, rejected = [], [], []
+    scaffolds: list[str] = []
     for first in range(0, len(rows.texts), _MOLECULES_AT_ONCE):
         molecules = []
         for row, text in enumerate(rows.texts[first : first + _MOLECULES_AT_ONCE], first):
