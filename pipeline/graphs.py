@@ -60,6 +60,11 @@ def owners(counts: Array) -> Array:
     return np.repeat(np.arange(len(counts)), counts)
 
 
+def rows_by_run(rows: Array, ptr: Array) -> list[Array]:
+    """The ascending `rows` that fall in each of the runs that `ptr` bounds."""
+    return np.split(rows, np.searchsorted(rows, ptr[1:-1]))
+
+
 def budgeted_runs(costs: Array, budget: int, longest: int = 2**62) -> Iterator[tuple[int, int]]:
     """Cut items into the longest runs that keep to `budget`. A costlier item goes alone."""
     cumulative = pointers(costs)

@@ -12,7 +12,7 @@ from pipeline.cards.deck import Deck, concatenate_decks, take_deck, take_graphs
 from pipeline.cards.sample import sample_deck
 from pipeline.cards.size import CardSize
 from pipeline.errors import CacheError, KdeckError
-from pipeline.graphs import Array, Graphs, concatenate_graphs, pointers
+from pipeline.graphs import Array, Graphs, concatenate_graphs, pointers, rows_by_run
 from pipeline.store import parts
 from pipeline.store.folder import Folder
 from pipeline.store.format import (
@@ -135,13 +135,11 @@ class Dataset:
         """The graphs at the ascending `rows`, reading each shard that holds one, once."""
         if not len(rows) or rows[0] < 0 or rows[-1] >= len(self):
             raise KdeckError(f"{self.name} has graphs 0 to {len(self) - 1}")
-        cuts = np.searchsorted(rows, self.shard_ptr)
         return concatenate_examples(
             [
-                self.read_shard(shard, k).take(
-                    rows[cuts[shard] : cuts[shard + 1]] - self.shard_ptr[shard]
-                )
-                for shard in np.flatnonzero(np.diff(cuts)).tolist()
+                self.read_shard(shard, k).take(own - self.shard_ptr[shard])
+                for shard, own in enumerate(rows_by_run(rows, self.shard_ptr))
+                if len(own)
             ]
         )
 

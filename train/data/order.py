@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.graphs import Array
+from pipeline.graphs import Array, rows_by_run
 
 
 def epoch_windows(
@@ -25,11 +25,11 @@ def epoch_windows(
     generator = np.random.default_rng([seed, epoch])
     shard_count = len(shard_ptr) - 1
     length = length or len(rows)
+    by_shard = rows_by_run(rows, shard_ptr)
     windows: list[Array] = []
     while sum(map(len, windows)) < length:
         stretches = np.tile(np.arange(window_count), (-(-shard_count // window_count), 1))
         window_of_shard = generator.permuted(stretches, axis=1).ravel()
-        by_shard = np.split(rows, np.searchsorted(rows, shard_ptr[1:-1]))
         for window in range(window_count):
             shards = np.flatnonzero(window_of_shard[:shard_count] == window)
             windows.append(generator.permutation(np.concatenate([by_shard[s] for s in shards])))

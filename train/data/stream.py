@@ -7,7 +7,7 @@ import numpy as np
 
 from pipeline.digest import digest_json
 from pipeline.errors import KdeckError
-from pipeline.graphs import Array
+from pipeline.graphs import Array, rows_by_run
 from pipeline.schema import Task
 from pipeline.splits import SPLIT_NAMES, fold_split, strata_of
 from pipeline.store.reader import Dataset, Examples, concatenate_examples
@@ -27,8 +27,8 @@ Window = tuple[Examples, Array]
 class Stream:
     """Yields windows: graphs in memory, with the order in which to visit them.
 
-    A cache that fits `train.memory_gb` is one window, read once. A larger one is read again in
-    each epoch, a window ahead of training.
+    A cache within half of `train.memory_gb` is one window, read once. A larger one is read again
+    in each epoch, a window ahead of training.
     """
 
     def __init__(self, dataset: Dataset, config: Config) -> None:
@@ -91,7 +91,7 @@ class Stream:
     def targets(self, split: str) -> Iterator[Array]:
         """The split's targets, a shard at a time."""
         rows, ptr = self.rows[split], self.dataset.shard_ptr
-        for shard, own in enumerate(np.split(rows, np.searchsorted(rows, ptr[1:-1]))):
+        for shard, own in enumerate(rows_by_run(rows, ptr)):
             if len(own) and self._resident:
                 yield self._resident.targets[own]
             elif len(own):
