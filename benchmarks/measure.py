@@ -14,6 +14,8 @@ import numpy as np
 
 from pipeline.errors import KdeckError
 
+Command = Callable[[int], Sequence[object]]
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -71,7 +73,7 @@ def run_python(*arguments: object) -> Usage:
 def alternate(
     sides: Sequence[Callable[[int], object]], rounds: int, warm_up: int = 1
 ) -> list[float]:
-    """Each side's mean milliseconds a call. The sides take turns on the same input number, so
+    """Each side's median milliseconds a call. The sides take turns on the same input number, so
     that a machine whose speed drifts treats them alike."""
     seconds = np.zeros((warm_up + rounds, len(sides)))
     for turn in range(warm_up + rounds):
@@ -79,7 +81,14 @@ def alternate(
             started = time.perf_counter()
             side(turn)
             seconds[turn, column] = time.perf_counter() - started
-    return (1e3 * seconds[warm_up:].mean(axis=0)).tolist()
+    return (1e3 * np.median(seconds[warm_up:], axis=0)).tolist()
+
+
+def race(what: str, ours: Command, theirs: Command, rounds: int = 1) -> Row:
+    """Two whole processes in turn. Each is given the turn, so that it can name a fresh folder."""
+    usages = [(run_python(*ours(turn)), run_python(*theirs(turn))) for turn in range(rounds)]
+    (seconds, peak), (peer_seconds, peer_peak) = np.median(usages, axis=0).tolist()
+    return Row(what, "s", seconds, peer_seconds, f"peak {peak:,.0f} against {peer_peak:,.0f} MB")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import subgraph
 
+from benchmarks.pyg_model import Cards
 from pipeline.cards.deck import Deck
 from pipeline.cards.sample import sample_deck
 from pipeline.cards.size import CardSize
@@ -42,8 +43,7 @@ def cut_cards(graph: Any, masks: Tensor) -> list[Any]:
     return cards
 
 
-def batch_on_the_fly(graphs: Sequence[Any], masks: Sequence[Tensor]) -> tuple[Any, Tensor]:
-    """The cards of these graphs as a `Batch`, and the graph that each belongs to."""
+def batch_on_the_fly(graphs: Sequence[Any], masks: Sequence[Tensor]) -> Cards:
     cards = [card for pair in zip(graphs, masks, strict=True) for card in cut_cards(*pair)]
     owner = torch.repeat_interleave(torch.tensor([len(m) for m in masks]))
-    return Batch.from_data_list(cards), owner
+    return Cards.of(Batch.from_data_list(cards), owner)

@@ -4,7 +4,7 @@ It is both the baseline of the timings and the reference of the agreement tests,
 sides of each timing are known to compute the same function.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,35 @@ from torch_geometric.utils import degree
 
 from pipeline.schema import Features, Schema
 from train.config import ModelConfig
+
+
+class Cards(NamedTuple):
+    """A PyG `Batch` of cards as plain tensors, which `torch.compile` takes without a graph break.
+
+    Attributes:
+        owner: the graph of each card. With `join_graph`, graph g's cards have the owner 2g, and
+            the graph itself 2g + 1.
+        multiplier: for each owner's mean.
+    """
+
+    x: Tensor | None
+    vertex_values: Tensor | None
+    edge_index: Tensor
+    edge_attr: Tensor | None
+    edge_values: Tensor | None
+    batch: Tensor
+    owner: Tensor
+    multiplier: Tensor
+
+    @classmethod
+    def of(cls, cards: Any, owner: Tensor, multiplier: Tensor | None = None) -> "Cards":
+        fields = (cards.get(name) for name in cls._fields[:-2])
+        ones = torch.ones(int(owner[-1]) + 1)
+        return cls._make((*fields, owner, ones if multiplier is None else multiplier))
+
+    def to(self, device: torch.device) -> "Cards":
+        moved: list[Any] = [t if t is None else t.to(device, non_blocking=True) for t in self]
+        return Cards(*moved)
 
 
 class Encoder(nn.Module):
@@ -45,7 +74,7 @@ class EdgeGcnConv(pyg.MessagePassing):
 
     def forward(self, x: Tensor, edge_index: Tensor, edge_attr: Tensor) -> Tensor:
         x = self.linear(x)
-        degrees = degree(edge_index[0], len(x), dtype=x.dtype) + 1
+        degrees = degree(edge_index[0], x.shape[0], dtype=x.dtype) + 1
         norm = degrees.rsqrt()[edge_index].prod(dim=0)
         received = self.propagate(edge_index, x=x, edge_attr=edge_attr, norm=norm)
         return received + (x + self.root).relu() / degrees.unsqueeze(1)
@@ -87,8 +116,6 @@ def _hidden(inputs: int, width: int, count: int) -> nn.Sequential:
 
 
 class PygModel(nn.Module):
-    """Takes a PyG `Batch` of cards, and the graph that each card belongs to."""
-
     def __init__(
         self, config: ModelConfig, schema: Schema, outputs: int, degree_histogram: Tensor
     ) -> None:
@@ -109,11 +136,11 @@ class PygModel(nn.Module):
         self.rho = _hidden(pooled, width, config.rho_layers)
         self.output = nn.Linear(width if config.rho_layers else pooled, outputs)
 
-    def card_vectors(self, cards: Any) -> Tensor:
+    def card_vectors(self, cards: Cards) -> Tensor:
         config = self.config
-        states = [self.encoder(cards.x, cards.get("vertex_values"), cards.num_nodes)]
+        states = [self.encoder(cards.x, cards.vertex_values, cards.batch.shape[0])]
         for i, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
-            features = cards.edge_attr, cards.get("edge_values"), cards.num_edges
+            features = cards.edge_attr, cards.edge_values, cards.edge_index.shape[1]
             edges = [self.edge_encoders[i](*features)] if self.edge_encoders else []
             h = norm(conv(states[-1], cards.edge_index, *edges))
             if config.last_activation or i < config.layers - 1:
@@ -122,16 +149,17 @@ class PygModel(nn.Module):
             states.append(states[-1] + h if config.residual else h)
         pool = pyg.global_mean_pool if config.readout == "mean" else pyg.global_add_pool
         read = states[-1:] if config.jumping_knowledge == "last" else states
-        vectors = [pool(h, cards.batch, cards.num_graphs) for h in read]
+        vectors = [pool(h, cards.batch, cards.owner.shape[0]) for h in read]
         if config.jumping_knowledge == "concat":
             return torch.cat(vectors, dim=1)
         return sum(vectors[1:], vectors[0])
 
-    def forward(self, cards: Any, owner: Tensor, multiplier: Tensor | None = None) -> Tensor:
-        """With `join_graph`, graph g's cards have the owner 2g, and the graph itself 2g + 1."""
-        pooled = pyg.global_mean_pool(self.phi(self.card_vectors(cards)), owner)
-        if multiplier is not None:
-            pooled = pooled * multiplier.unsqueeze(1)
-        pooled = pooled.view(-1, pooled.shape[1] * (1 + self.config.join_graph))
-        h = nn.functional.dropout(self.rho(pooled), self.config.head_dropout, self.training)
-        return self.output(h)
+    def embed(self, cards: Cards) -> Tensor:
+        vectors = self.phi(self.card_vectors(cards))
+        pooled = pyg.global_mean_pool(vectors, cards.owner, cards.multiplier.shape[0])
+        pooled = pooled * cards.multiplier.unsqueeze(1)
+        return pooled.view(-1, pooled.shape[1] * (1 + self.config.join_graph))
+
+    def forward(self, cards: Cards) -> Tensor:
+        h = self.rho(self.embed(cards))
+        return self.output(nn.functional.dropout(h, self.config.head_dropout, self.training))

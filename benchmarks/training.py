@@ -1,64 +1,65 @@
-"""The loader, the training step and the wait for data, on ogbg-molhiv."""
+"""Training epochs, against PyG on ready-made batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
-from benchmarks.contest import OGB_GIN, Contest
-from benchmarks.measure import Bench, Row, alternate, one_core
-from benchmarks.pyg_cards import batch_on_the_fly
-from train.run_folder import RunFolder
+import numpy as np
 
-BATCH = 32
-_MOLHIV = "ogb/ogbg_molhiv"
+from benchmarks.contest import Case, Contest
+from benchmarks.floor import floor_milliseconds, rows_saved
+from benchmarks.inputs import CONTINUOUS
+from benchmarks.measure import Bench, Row, alternate
+from train.data.loader import Deal
 
-
-def loader(bench: Bench, batches_a_round: int = 32, rounds: int = 4) -> Iterator[Row]:
-    contest = Contest(bench, bench.data / _MOLHIV, OGB_GIN, cards=10)
-    rows = [contest.rows(number, BATCH * batches_a_round) for number in range(rounds + 1)]
-    inputs = [contest.pyg_inputs(part) for part in rows]
-
-    def ours(turn: int) -> None:
-        window = contest.examples, rows[turn]
-        for _ in contest.trainer.loader.pieces([window], BATCH, contest.deal(training=True)):
-            pass
-
-    def theirs(turn: int) -> None:
-        graphs, masks = inputs[turn]
-        for start in range(0, len(graphs), BATCH):
-            batch_on_the_fly(graphs[start : start + BATCH], masks[start : start + BATCH])
-
-    with one_core():
-        times = [total / batches_a_round for total in alternate([ours, theirs], rounds)]
-    note = f"{1e3 / times[0]:.0f} against {1e3 / times[1]:.1f} a second"
-    yield Row("a batch of 32 × 10 cards, one core", "ms", times[0], times[1], note)
+ROUNDS = 3
+_STEPS = {
+    Case("molhiv", "OGB's GIN", 10): 4,
+    Case("molhiv", "OGB's GIN", 32): 2,
+    Case("molhiv", "OGB's GCN", 10): 4,
+    Case("molhiv", "PNA", 10): 4,
+    Case("molhiv", "default recipe", 4): 16,
+    Case("molesol", "default recipe", 4): 24,
+    Case("molesol", "default recipe", 1, "n"): 48,
+    Case("PROTEINS", "default recipe", 4): 12,
+    Case("IMDB-BINARY", "default recipe", 4): 16,
+    Case(CONTINUOUS, "default recipe", 4): 6,
+    Case(CONTINUOUS, "default recipe", 1, "n"): 16,
+}
 
 
-def time_steps(contest: Contest, what: str, rounds: int) -> Row:
-    ready = [contest.ready_made(contest.rows(number, BATCH)) for number in range(rounds + 1)]
-    ours, theirs = alternate(
-        [
-            lambda turn: contest.our_step(contest.rows(turn, BATCH)),
-            lambda turn: contest.pyg_step(contest.pyg_model, *ready[turn]),
-        ],
-        rounds,
+def against_both(what: str, times: Sequence[float], saved: float, floor: float) -> Row:
+    """The peer is the faster of PyG as it is and compiled."""
+    ours, eager, compiled = times
+    note = (
+        f"eager {eager:.4g}, compiled {compiled:.4g}; rows saved {saved:.1f}×; "
+        f"{ours / floor:.2f}× the floor"
     )
-    return Row(what, "ms", ours, theirs)
+    return Row(what, "ms", ours, min(eager, compiled), note)
 
 
-def step(bench: Bench) -> Iterator[Row]:
-    for cards, rounds in ((10, 16), (32, 8)):
-        contest = Contest(bench, bench.data / _MOLHIV, OGB_GIN, cards)
-        yield time_steps(contest, f"training step, OGB's GIN, {cards} cards", rounds)
+def time_steps(contest: Contest, what: str) -> Row:
+    batches = [contest.batches(turn) for turn in range(1 + ROUNDS)]
+    ready = [[contest.ready_made(rows) for rows in epoch] for epoch in batches]
+
+    def peer(model: Any, turn: int) -> None:
+        for cards, targets in ready[turn]:
+            contest.pyg_step(model, cards, targets)
+
+    sides: list[Callable[[int], None]] = [
+        contest.our_epoch,
+        partial(peer, contest.pyg_model),
+        partial(peer, contest.pyg_compiled),
+    ]
+    steps, size = len(batches[0]), contest.config.train.batch_size
+    times = [total / steps for total in alternate(sides, ROUNDS)]
+    floor = floor_milliseconds(lambda: list(map(contest.our_epoch, range(1, 1 + ROUNDS))))
+    rows = np.concatenate([rows for epoch in batches[1:] for rows in epoch])
+    saved = rows_saved(contest, rows, size, Deal.for_training(None, 0, 0))
+    return against_both(what, times, saved, floor / ROUNDS / steps)
 
 
-def wait(bench: Bench) -> Iterator[Row]:
-    for name, config, cards, steps in (
-        ("OGB's GIN, 10 cards", OGB_GIN, 10, 60),
-        ("the default recipe", "configs/default.yaml", 4, 1000),
-    ):
-        settings = [f"train.cards={cards}", f"train.steps_per_epoch={steps}"]
-        contest = Contest(bench, bench.data / _MOLHIV, config, 32, settings)
-        contest.our_step(contest.rows(0, BATCH))
-        contest.trainer.train_epoch(RunFolder(bench.scratch))
-        state = contest.trainer.progress
-        share = 100 * state.data_wait_seconds / state.train_seconds
-        yield Row(f"waiting for data, {name}", "%", share, note=f"{steps} steps")
+def epochs(bench: Bench) -> Iterator[Row]:
+    for case, steps in _STEPS.items():
+        contest = Contest(bench, case, [f"train.steps_per_epoch={steps}"])
+        yield time_steps(contest, f"training step: {case}")

@@ -8,6 +8,7 @@ fold: 0                     # the fold that tests; the next one validates
 
 model:
   kind: gnn                 # gnn, types (k-Reconstruction NN) or full (Full Reconstruction NN)
+  left_out: delete          # delete the vertices that a card leaves out, or keep and mark them
   backbone: gin             # gin, gcn or pna
   layers: 4
   width: 96
@@ -30,6 +31,7 @@ model:
   pooling: mean             # mean, or scaled_sum: the mean times the size of the whole deck
   join_graph: false         # join the graph's own vector to its deck's
   blank_unseen: true        # a category that training never sees adds nothing, not a random vector
+  precision: float32        # or bfloat16, for the layers' matrix products in training
 
 train:
   epochs: 30
@@ -55,6 +57,7 @@ runtime:
   threads: null             # torch's threads; null is torch's choice
   prefetch_threads: null    # null is one for every 4 cores
   checkpoint_seconds: 30
+  cuda_graphs: true         # on a GPU, pad small batches to a few shapes and replay their steps
 
 # CSL is a test of expressiveness with 90 training graphs. These take the place of the above.
 when:

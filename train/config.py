@@ -37,7 +37,7 @@ class ModelConfig(Record):
     residual: bool
     last_activation: bool
     jumping_knowledge: Literal["last", "sum", "concat"]
-    readout: Literal["mean", "sum"]
+    readout: Literal["mean", "sum", "mean_and_sum"]
     dropout: Probability
     dropout_mask: Literal["class", "vertex"]
     phi_layers: Natural
@@ -46,6 +46,8 @@ class ModelConfig(Record):
     pooling: Literal["mean", "scaled_sum"]
     join_graph: bool
     blank_unseen: bool
+    left_out: Literal["delete", "mark"] = "delete"
+    precision: Literal["float32", "bfloat16"] = "float32"
 
     @model_validator(mode="after")
     def _towers_divide_the_width(self) -> Self:
@@ -81,6 +83,7 @@ class RuntimeConfig(Record):
     threads: Count | None
     prefetch_threads: Count | None
     checkpoint_seconds: Annotated[float, Field(ge=0)]
+    cuda_graphs: bool = True
 
 
 class Config(Record):

@@ -20,6 +20,10 @@ def _reuse_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
+def is_idle(device: torch.device) -> bool:
+    return device.type != "cuda" or torch.cuda.current_stream(device).query()
+
+
 def set_up_device(runtime: RuntimeConfig) -> torch.device:
     _reuse_freed_memory()
     if runtime.threads:

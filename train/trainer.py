@@ -22,18 +22,21 @@ from train.checkpoint import (
     restore_checkpoint,
 )
 from train.data.loader import Deal, Loader, Piece, checked_costs
+from train.data.shapes import Shapes
 from train.data.stream import Stream
-from train.device import set_up_device
+from train.device import is_idle, set_up_device
 from train.evaluation import Evaluator
 from train.metrics import higher_is_better
 from train.models import make_model
 from train.objective import Objective, training_moments
 from train.ranks import join_ranks
+from train.replay import Replay
 from train.run_folder import CHECKPOINT, WEIGHTS, RunFolder
 from train.schedule import learning_rate
 
 # Reading the loss waits for a GPU, so it is read only now and then.
 _STEPS_BETWEEN_LOSS_CHECKS = 50
+_BATCHES_FOR_SHAPES = 8
 
 
 class Trainer:
@@ -65,6 +68,9 @@ class Trainer:
             self.ranks,
         )
         self.evaluator = Evaluator(self.model, self.loader, stream, self.objective)
+        replays = self.device.type == "cuda" and config.runtime.cuda_graphs
+        self.shapes = self.choose_shapes() if replays else None
+        self.replay = Replay(self.model, self._losses) if replays else None
         self.progress = Progress()
         self.best: Weights = {}
         self._saved_at = time.monotonic()
@@ -79,6 +85,13 @@ class Trainer:
         for limit in (self.config.train.cards, self.config.train.eval_cards):
             cards = np.array([self.stream.most_cards(n, limit) for n in sizes])
             checked_costs(cards, np.array(sizes), edges)
+
+    def choose_shapes(self) -> Shapes | None:
+        size = self.config.train.batch_size
+        deal = Deal.for_training(self.config.train.cards, self.config.seed, 0)
+        examples, rows = self.stream.sample(_BATCHES_FOR_SHAPES * size)
+        batches = self.loader.whole_batches(examples, rows, size, deal)
+        return self.model.shapes(examples, batches, deal) if batches else None
 
     def fit(self, run: RunFolder) -> dict[str, Any]:
         """Train, from the run's checkpoint if it has one, and return the metrics."""
@@ -103,10 +116,12 @@ class Trainer:
 
     def learn(self, piece: Piece, rate: float) -> Tensor | None:
         """Add a piece's gradient. After a batch's last, update and return its summed loss."""
-        if piece.inputs is not None:
-            loss = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
-            (loss / max(piece.batch_labels, 1)).backward()
-            self._batch_loss = self._batch_loss + loss.detach()
+        if self.replay and getattr(piece.inputs, "padded", False):
+            self._batch_loss = self.replay(piece)
+        elif piece.inputs is not None:
+            loss, summed = self._losses(piece)
+            loss.backward()
+            self._batch_loss = self._batch_loss + summed
         if not piece.ends_batch:
             return None
         (group,) = self.optimiser.param_groups
@@ -117,6 +132,11 @@ class Trainer:
         self._batch_loss = torch.zeros_like(total)
         return total
 
+    def _losses(self, piece: Piece) -> tuple[Tensor, Tensor]:
+        """The piece's part of its batch's mean loss, and its summed loss."""
+        summed = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
+        return summed / piece.batch_labels.clamp(min=1), summed.detach()
+
     def _is_done(self) -> bool:
         train, epoch = self.config.train, self.progress.epoch
         return epoch >= train.epochs or epoch - self.progress.best_epoch >= (
@@ -125,29 +145,34 @@ class Trainer:
 
     def train_epoch(self, run: RunFolder) -> None:
         train, state, length = self.config.train, self.progress, self.stream.steps_per_epoch
-        deal = Deal.for_training(train.cards, self.config.seed, state.epoch)
+        deal = Deal.for_training(train.cards, self.config.seed, state.epoch, self.shapes)
         windows = self.stream.epoch(state.epoch, skip_steps=state.step)
         pieces = self.loader.pieces(windows, train.batch_size, deal)
         bar = progress(delay=5, total=length, initial=state.step, desc=f"Epoch {state.epoch + 1}")
         losses: list[Tensor] = []
+        labels: list[Tensor] = []
         self.model.train()
         with closing(pieces), bar:
             while state.step < length:
                 started = time.perf_counter()
-                losses.append(
-                    self._step(pieces, learning_rate(train, state.epoch, state.step, length))
+                loss, known = self._step(
+                    pieces, learning_rate(train, state.epoch, state.step, length)
                 )
+                losses.append(loss)
+                labels.append(known)
                 save = self._is_save_due()
                 if save or state.step == length or len(losses) == _STEPS_BETWEEN_LOSS_CHECKS:
                     state.loss_sum = sum(torch.stack(losses).tolist(), state.loss_sum)
                     self._check_finite(state.loss_sum, "training loss", run)
-                    losses.clear()
+                    state.labels += int(torch.stack(labels).sum())
+                    losses, labels = [], []
                 state.train_seconds += time.perf_counter() - started
                 bar.update()
                 if save:
                     self._save_if_due(run)
 
-    def _step(self, pieces: Iterator[Piece], rate: float) -> Tensor:
+    def _step(self, pieces: Iterator[Piece], rate: float) -> tuple[Tensor, Tensor]:
+        """The batch's summed loss, and how many labels it has."""
         state, loss = self.progress, None
         if self.ranks.count > 1:  # a checkpoint holds only rank 0's random state
             salt = make_salt("dropout", self.config.seed, state.epoch, state.step, self.ranks.rank)
@@ -155,11 +180,11 @@ class Trainer:
         while loss is None:
             asked = time.perf_counter()
             piece = next(pieces)
-            state.data_wait_seconds += time.perf_counter() - asked
+            if is_idle(self.device):  # while a GPU has work queued, nothing is lost
+                state.data_wait_seconds += time.perf_counter() - asked
             loss = self.learn(piece, rate)
         state.step += 1
-        state.labels += piece.batch_labels
-        return loss
+        return loss, piece.batch_labels
 
     def _close_epoch(self, run: RunFolder, started: float) -> None:
         state, metric = self.progress, self.objective.metric

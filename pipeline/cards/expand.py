@@ -97,6 +97,21 @@ def expand_cards(graphs: Graphs, deck: Deck) -> Cards:
     )
 
 
+@kernel
+def marked_cards(graphs: Graphs, deck: Deck) -> tuple[Cards, Array]:
+    """A whole copy of its graph for each card, and a 1 for each vertex that the card leaves out."""
+    everything = np.full(len(deck.bits), 255, np.uint8)
+    cards = expand_cards(graphs, Deck(deck.card_ptr, deck.byte_ptr, everything))
+    marks, byte = np.empty(len(cards.parent_vertex), np.uint32), 0
+    for card in range(deck.card_ptr[-1]):
+        first = np.int64(cards.vertex_ptr[card])
+        n = np.int64(cards.vertex_ptr[card + 1]) - first
+        for v in range(n):
+            marks[first + v] = 1 - ((deck.bits[byte + (v >> 3)] >> (v & 7)) & 1)
+        byte += int(n + 7) >> 3
+    return cards, marks
+
+
 def cards_as_graphs(graphs: Graphs, deck: Deck) -> Graphs:
     """Each card as a graph of its own, with its parent's features."""
     cards = expand_cards(graphs, deck)

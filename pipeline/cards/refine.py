@@ -23,6 +23,13 @@ def first_colours(cards: Cards, vertex_keys: Array, with_degree: bool) -> Array:
 
 
 @kernel
+def mark_colours(colours: Array, marks: Array) -> None:
+    for vertex, mark in enumerate(marks):
+        a, b = absorb(colours[vertex, 0], colours[vertex, 1], np.uint64(mark))
+        colours[vertex, 0], colours[vertex, 1] = a, b
+
+
+@kernel
 def refine_colours(cards: Cards, edge_keys: Array, colours: Array) -> Array:
     """One round: a vertex's new colour stands for its own colour and the multiset of
     (neighbour's colour, edge features). Summing their products makes order irrelevant."""

@@ -11,14 +11,14 @@ import numpy as np
 
 from pipeline.cards.compile import kernel
 from pipeline.cards.deck import Deck, copy_run, draw_batch
-from pipeline.cards.expand import Cards, expand_cards
+from pipeline.cards.expand import Cards, expand_cards, marked_cards
 from pipeline.cards.indices import accumulate, add_matrix, count_to, gather, rows_of_entries
 from pipeline.cards.keys import mix, number_keys, pair
-from pipeline.cards.refine import first_colours, refine_colours
+from pipeline.cards.refine import first_colours, mark_colours, refine_colours
 from pipeline.graphs import Array, Graphs
 
 # A literal 0 would make numba compile each kernel that it is passed to a second time.
-_ZERO: Any = np.int64(0)
+ZERO: Any = np.int64(0)
 
 
 class PlanOptions(NamedTuple):
@@ -31,6 +31,7 @@ class PlanOptions(NamedTuple):
         with_degree: start from colours that include the degree within the card.
         read_all_rounds: plan a readout of every round, not just the last.
         add_graph: add each graph itself as one more card, pooled apart from the others.
+        mark: keep the vertices that a card leaves out, and mark them.
         backward: plan the transposed matrices too, for gradients.
     """
 
@@ -40,6 +41,7 @@ class PlanOptions(NamedTuple):
     with_degree: bool = False
     read_all_rounds: bool = False
     add_graph: bool = False
+    mark: bool = False
     backward: bool = True
 
 
@@ -47,14 +49,16 @@ class Plan(NamedTuple):
     """All index arrays end to end in one buffer, so that one copy moves them to a GPU.
 
     Attributes:
-        indices: uint32, the arrays.
+        indices: uint32, the arrays: four for each matrix, and then those with a number a class.
         lengths: int64, the length of each.
+        matrices: how many matrices there are.
         vertex_rows: for each class of round 0, a vertex of the source `Graphs` with its features.
         edge_rows: for each distinct row of edge features, an edge that has it.
     """
 
     indices: Array
     lengths: Array
+    matrices: int
     vertex_rows: Array
     edge_rows: Array
 
@@ -75,18 +79,22 @@ def plan_batch(
     graphs, drawn, vertex_keys, edge_keys = draw_batch(
         source, deck, rows, salt, options.cards, options.add_graph
     )
-    cards = expand_cards(graphs, drawn)
+    none = np.empty(0, np.uint32)
+    cards, marks = (
+        marked_cards(graphs, drawn) if options.mark else (expand_cards(graphs, drawn), none)
+    )
     kind_of_edge, edge_firsts = number_keys(edge_keys)
     has_edge_features = graphs.edge_codes.shape[1] + graphs.edge_values.shape[1] > 0
     edge_kinds = _EdgeKinds(has_edge_features, kind_of_edge, len(edge_firsts))
     card_of_vertex = rows_of_entries(cards.vertex_ptr)
 
-    none = np.empty(0, np.uint32)
     arrays = [none][:0]
     _add_pooling(arrays, drawn.card_ptr, options)
     colours = first_colours(cards, vertex_keys, options.with_degree)
+    mark_colours(colours, marks)
     classes, members = _classes(colours, options.shared)
     first_members = gather(cards.parent_vertex, members)
+    by_class = [gather(marks, members) if options.mark else none]
     for depth in range(options.layers + 1):
         if depth > 0:
             if options.shared:
@@ -94,25 +102,29 @@ def plan_batch(
             previous, previous_count = classes, len(members)
             classes, members = _classes(colours, options.shared)
             _add_layer(arrays, cards, members, previous, previous_count, edge_kinds, options)
-        _add_classes(arrays, cards, classes, members, options)
+        _add_classes(by_class, cards, classes, members, options)
         if options.read_all_rounds or depth == options.layers:
             add_matrix(
                 arrays, cards.vertex_ptr, card_of_vertex, classes, len(members), options.backward
             )
         else:
-            add_matrix(arrays, none, none, none, _ZERO, options.backward)
+            add_matrix(arrays, none, none, none, ZERO, options.backward)
 
+    matrices = len(arrays) // 4
+    for array in by_class:
+        arrays.append(array)
     lengths = np.empty(len(arrays), np.int64)
     for i, array in enumerate(arrays):
         lengths[i] = len(array)
     indices = np.empty(lengths.sum(), np.uint32)
-    position = _ZERO
+    position = ZERO
     for array in arrays:
-        copy_run(array, _ZERO, indices, position, len(array))
+        copy_run(array, ZERO, indices, position, len(array))
         position += len(array)
     return Plan(
         indices,
         lengths,
+        matrices,
         _source_rows(first_members, graphs.vertex_ptr, source.vertex_ptr, rows),
         _source_rows(edge_firsts, graphs.edge_ptr, source.edge_ptr, rows),
     )

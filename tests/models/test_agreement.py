@@ -9,7 +9,7 @@ import pytest
 import torch
 from torch_geometric.data import Batch, Data
 
-from benchmarks.pyg_model import PygModel
+from benchmarks.pyg_model import Cards, PygModel
 from tests.helpers import (
     SCHEMAS,
     awkward_graphs,
@@ -148,7 +148,8 @@ def test_outputs_gradients_and_statistics_match_pyg(case, dropout_mask):
     assert not loaded.unexpected_keys
     assert all(key.endswith("avg_deg_lin") for key in loaded.missing_keys)
 
-    outputs, expected = run(model, examples), reference(cards, owner, multiplier)
+    cards = Cards.of(cards, owner, multiplier)
+    outputs, expected = run(model, examples), reference(cards)
     assert_close(outputs, expected)
 
     weights = torch.randn_like(outputs)
@@ -164,7 +165,7 @@ def test_outputs_gradients_and_statistics_match_pyg(case, dropout_mask):
     for name in statistics:
         assert_close(state[name], reference.state_dict()[name])
 
-    assert_close(run(model.eval(), examples), reference.eval()(cards, owner, multiplier))
+    assert_close(run(model.eval(), examples), reference.eval()(cards))
 
 
 def test_sharing_merges_rows_and_vertex_masks_do_not():
@@ -175,7 +176,7 @@ def test_sharing_merges_rows_and_vertex_masks_do_not():
         inputs = model.collate(
             examples, np.arange(1), Deal.for_training(None, 0, 0), torch.from_numpy
         )
-        return [len(layer.after.sizes) for layer in inputs.cards.layers]
+        return [len(layer.own.index) for layer in inputs.cards.unpack(torch.float).layers]
 
     # Each card is a path, whose vertices differ by their distance from an end, up to the round.
     assert rows_by_layer("class") == [2, 3, 4]

@@ -159,14 +159,3 @@ def test_a_useless_validation_split_is_refused(toy, run_pipeline, run_train, nam
 def test_mistakes_get_a_message_and_leave_no_run(built, run_train, line, message):
     assert message in run_train(line, fails=True).stderr
     assert not Path("runs").exists()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-def test_a_gpu_is_used_and_agrees_with_the_cpu(built):
-    losses = {}
-    for device in ("auto", "cpu"):
-        config = config_with("model.dropout=0", f"runtime.device={device}")
-        trainer = Trainer(Stream(Cache("shards").dataset(), config))
-        trainer.train_epoch(RunFolder(device))
-        losses[trainer.device.type] = trainer.evaluator.evaluate("valid").loss
-    assert losses["cuda"] == pytest.approx(losses["cpu"], rel=1e-2)

@@ -5,11 +5,11 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
-from pipeline.cards.share import PlanOptions, plan_batch
-from pipeline.graphs import Array, pointers
-from pipeline.store.reader import Examples
+from pipeline.cards.share import Plan
+from pipeline.graphs import Array, Graphs, pointers
 from train.data.sparse import SparseMatrix
 
 Move = Callable[[Array], Tensor]
@@ -22,16 +22,31 @@ class Features(NamedTuple):
     values: Tensor
 
 
+class Census(NamedTuple):
+    """How much each class counts in the statistics of a batch.
+
+    Attributes:
+        shares: [C], the fraction of the cards' vertices that are in each class.
+        real: [C, 1], zero for the rows of padding; None if the batch has none.
+        varies: 1 if the cards have more than one vertex, else 0.
+        unbias: the factor from the vertices' variance to its unbiased estimate.
+    """
+
+    shares: Tensor
+    real: Tensor | None
+    varies: Tensor
+    unbias: Tensor
+
+
 class Classes(NamedTuple):
     """The C colour classes of one round.
 
     Attributes:
-        sizes: [C], how many of the cards' vertices are in each class.
         degrees: [C], their degree within their card; planned only for models that read it.
         readout: [cards, C], each card's vertices; planned only for the rounds that are read.
     """
 
-    sizes: Tensor
+    census: Census
     degrees: Tensor
     readout: SparseMatrix
 
@@ -60,42 +75,64 @@ class Layer(NamedTuple):
 class CardBatch(NamedTuple):
     """Attributes:
     vertices: the features of each class of round 0.
+    marks: 1 for those of them that are marked; planned only for models that mark.
     edges: the distinct edge features.
     pooling: [graphs, cards], or [2 * graphs, cards] where each graph follows its deck.
-    vertex_count: of all cards together.
     """
 
     vertices: Features
+    marks: Tensor
     edges: Features
     first: Classes
     layers: list[Layer]
     pooling: SparseMatrix
-    vertex_count: int
 
 
-def assemble(
-    examples: Examples, rows: Array, salt: np.uint64, options: PlanOptions, move: Move
-) -> CardBatch:
-    graphs = examples.graphs
-    plan = plan_batch(graphs, examples.deck, rows, salt, options)
-    arrays = _split(move(plan.indices.view(np.int32)), plan.lengths.tolist())
-    pooling = _matrix(arrays)
-    first = before = _classes(arrays)
-    layers = []
-    for _ in range(options.layers):
-        own, source, edge, incoming = (_matrix(arrays) for _ in range(4))
-        after = _classes(arrays)
-        layers.append(Layer(own, source, edge, incoming, before, after))
-        before = after
-    vertices, edges = plan.vertex_rows, plan.edge_rows
-    return CardBatch(
-        Features(move(graphs.vertex_codes[vertices]), move(graphs.vertex_values[vertices])),
-        Features(move(graphs.edge_codes[edges]), move(graphs.edge_values[edges])),
-        first,
-        layers,
-        pooling,
-        vertex_count=before.readout.index.shape[0],
-    )
+class PackedBatch(NamedTuple):
+    """A `CardBatch` in five tensors, which are few to copy. See `pipeline.cards.share.Plan`."""
+
+    indices: Tensor
+    vertices: Features
+    edges: Features
+    lengths: bytes
+    matrices: int
+    padded: bool
+
+    @classmethod
+    def of(cls, plan: Plan, graphs: Graphs, padded: bool, move: Move) -> "PackedBatch":
+        def features(codes: Array, values: Array, rows: Array) -> Features:
+            if not len(codes):  # no edge anywhere, so these rows are all padding
+                codes, values = (np.zeros((1, a.shape[1]), a.dtype) for a in (codes, values))
+            return Features(move(codes[rows]), move(values[rows]))
+
+        return cls(
+            move(plan.indices.view(np.int32)),
+            features(graphs.vertex_codes, graphs.vertex_values, plan.vertex_rows),
+            features(graphs.edge_codes, graphs.edge_values, plan.edge_rows),
+            plan.lengths.tobytes(),
+            plan.matrices,
+            padded,
+        )
+
+    def unpack(self, dtype: torch.dtype) -> CardBatch:
+        arrays = self.indices.split_with_sizes(np.frombuffer(self.lengths, np.int64).tolist())
+        matrices = (SparseMatrix(*arrays[4 * i : 4 * i + 4]) for i in range(self.matrices))
+        marks, *by_class = arrays[4 * self.matrices :]
+        count = by_class[0].sum().to(dtype)
+        varies, unbias = (count > 1).to(dtype), count / (count - 1).clamp(min=1)
+
+        def classes(sizes: Tensor, degrees: Tensor) -> Classes:
+            real = (sizes > 0).unsqueeze(1) if self.padded else None
+            return Classes(Census(sizes / count, real, varies, unbias), degrees, next(matrices))
+
+        pooling = next(matrices)
+        first = before = classes(*by_class[:2])
+        layers = []
+        for sizes, degrees in zip(by_class[2::2], by_class[3::2], strict=True):
+            own, source, edge, incoming = islice(matrices, 4)
+            layers.append(Layer(own, source, edge, incoming, before, classes(sizes, degrees)))
+            before = layers[-1].after
+        return CardBatch(self.vertices, marks, self.edges, first, layers, pooling)
 
 
 def sparse_matrix(rows: Array, columns: Array, height: int, width: int, move: Move) -> SparseMatrix:
@@ -106,17 +143,3 @@ def sparse_matrix(rows: Array, columns: Array, height: int, width: int, move: Mo
         yield move(minor[np.argsort(major, kind="stable")].astype(np.int64))
 
     return SparseMatrix(*compress(rows, columns, height), *compress(columns, rows, width))
-
-
-def _split(indices: Tensor, lengths: list[int]) -> Iterator[Tensor]:
-    """Views of the buffer. A third of them are empty, and those can all be the same one."""
-    views, empty = iter(indices.split_with_sizes([n for n in lengths if n])), indices[:0]
-    return iter([next(views) if length else empty for length in lengths])
-
-
-def _matrix(arrays: Iterator[Tensor]) -> SparseMatrix:
-    return SparseMatrix(*islice(arrays, 4))
-
-
-def _classes(arrays: Iterator[Tensor]) -> Classes:
-    return Classes(next(arrays), next(arrays), _matrix(arrays))

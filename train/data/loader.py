@@ -16,7 +16,9 @@ from pipeline.graphs import Array, budgeted_runs
 from pipeline.store.reader import Examples
 from train.data.batch import Move
 from train.data.prefetch import prefetch
+from train.data.shapes import Shapes
 from train.data.stream import Window
+from train.data.transfer import Transfer
 from train.ranks import Ranks
 
 _EDGES_A_VERTEX = 4
@@ -29,15 +31,21 @@ _COST_A_JOB, _PIECES_A_JOB = 50_000, 8
 
 
 class Deal(NamedTuple):
-    """Which cards a batch gets: up to `cards` a graph, drawn with `salt`."""
+    """Which cards a batch gets: up to `cards` a graph, drawn with `salt`.
+
+    A batch that comes in one piece is padded to one of `shapes`, if they are given.
+    """
 
     cards: int
     salt: np.uint64
     training: bool
+    shapes: Shapes | None = None
 
     @classmethod
-    def for_training(cls, cards: int | None, seed: int, epoch: int) -> "Deal":
-        return cls(cards or _ALL_CARDS, make_salt("train", seed, epoch), True)
+    def for_training(
+        cls, cards: int | None, seed: int, epoch: int, shapes: Shapes | None = None
+    ) -> "Deal":
+        return cls(cards or _ALL_CARDS, make_salt("train", seed, epoch), True, shapes)
 
     @classmethod
     def for_evaluation(cls, cards: int | None) -> "Deal":
@@ -54,7 +62,7 @@ class Piece(NamedTuple):
 
     inputs: Any
     targets: Tensor
-    batch_labels: int
+    batch_labels: Tensor
     ends_batch: bool
 
 
@@ -63,6 +71,7 @@ class _Cut(NamedTuple):
     rows: Array
     ends_batch: bool
     cost: int
+    whole: bool = False
 
 
 Collate = Callable[[Examples, Array, Deal, Move], Any]
@@ -83,13 +92,21 @@ class Loader:
             1, (os.cpu_count() or 1) // _CORES_A_THREAD // self.ranks.count
         )
         jobs = (
-            partial(self._assemble, examples, cuts, deal)
+            partial(self._assemble, examples, cuts, deal, Transfer(self.device))
             for examples, rows in windows
             for cuts in _group(self._cuts(examples, rows, batch_size, deal))
         )
-        for assembled in prefetch(jobs, threads, ahead=2 * threads):
+        for assembled, transfer in prefetch(jobs, threads, ahead=2 * threads):
+            transfer.hand_over()
             while assembled:
                 yield assembled.pop(0)  # so that each piece is freed once it is used
+
+    def whole_batches(
+        self, examples: Examples, rows: Array, batch_size: int, deal: Deal
+    ) -> list[Array]:
+        """This rank's rows of each batch that it gets in one piece."""
+        cuts = self._cuts(examples, rows, batch_size, deal)
+        return [cut.rows for cut in cuts if cut.whole and len(cut.rows)]
 
     def _cuts(self, examples: Examples, rows: Array, batch_size: int, deal: Deal) -> Iterator[_Cut]:
         costs = _costs(examples, rows, deal)
@@ -100,30 +117,25 @@ class Loader:
             share = slice(first + self.ranks.rank, first + batch_size, self.ranks.count)
             own = rows[share]
             if total <= budget or not len(own):
-                yield _Cut(batch, own, True, total // self.ranks.count)
+                yield _Cut(batch, own, True, total // self.ranks.count, whole=True)
             else:
                 for start, stop in budgeted_runs(costs[share], budget):
                     yield _Cut(batch, own[start:stop], stop == len(own), budget)
 
-    def _assemble(self, examples: Examples, cuts: Sequence[_Cut], deal: Deal) -> list[Piece]:
-        return [
-            Piece(
-                self.collate(examples, rows, deal, self._move) if len(rows) else None,
-                self._move(examples.targets[rows]),
-                int(np.count_nonzero(~np.isnan(examples.targets[batch]))),
+    def _assemble(
+        self, examples: Examples, cuts: Sequence[_Cut], deal: Deal, transfer: Transfer
+    ) -> tuple[list[Piece], Transfer]:
+        def piece(batch: Array, rows: Array, ends_batch: bool, _: int, whole: bool) -> Piece:
+            dealt = deal if whole else deal._replace(shapes=None)
+            return Piece(
+                self.collate(examples, rows, dealt, transfer.move) if len(rows) else None,
+                transfer.move(examples.targets[rows]),
+                transfer.move(np.array(np.count_nonzero(~np.isnan(examples.targets[batch])))),
                 ends_batch,
             )
-            for batch, rows, ends_batch, _ in cuts
-        ]
 
-    def _move(self, array: Array) -> Tensor:
-        tensor = torch.from_numpy(array)
-        if self.device.type == "cpu":
-            return tensor
-        if self.device.type == "cuda":
-            with torch.cuda.device(self.device):  # a new thread would pin through GPU 0
-                return tensor.pin_memory().to(self.device, non_blocking=True)
-        return tensor.to(self.device)
+        with transfer.sending():
+            return [piece(*cut) for cut in cuts], transfer
 
 
 def _costs(examples: Examples, rows: Array, deal: Deal) -> Array:

@@ -1,11 +1,14 @@
 """The one sparse operation that the models need."""
 
+import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 _SUM, _MAX = 0, 2  # embedding_bag's modes
+_LONG_ROW = 32  # entries, on average
 
 
 class SparseMatrix(NamedTuple):
@@ -48,7 +51,19 @@ def _multiply(ptr: Tensor, index: Tensor, rows: Tensor) -> Tensor:
         return rows.index_select(0, index)
     if not len(index):
         return rows.new_zeros(len(ptr) - 1, rows.shape[1])
+    if rows.is_cuda and len(index) > _LONG_ROW * len(ptr):
+        return sum_in_stretches(ptr, index, rows)
     return _bags(rows, ptr, index, _SUM)[0]
+
+
+def sum_in_stretches(ptr: Tensor, index: Tensor, rows: Tensor) -> Tensor:
+    """A GPU gives each row to one warp, so long rows are cut up, and their parts summed after."""
+    count = partial(torch.arange, dtype=ptr.dtype, device=ptr.device)
+    cuts = torch.cat([ptr, count(0, len(index), math.isqrt(len(index)) // 4 + 1)]).sort()[0]
+    parts = _bags(rows, cuts, index, _SUM)[0]
+    firsts = torch.searchsorted(cuts, ptr, out_int32=ptr.dtype == torch.int32)
+    firsts[-1:].fill_(len(parts))
+    return _bags(parts, firsts, count(len(parts)), _SUM)[0]
 
 
 class _Product(torch.autograd.Function):

@@ -1,6 +1,7 @@
 """What training needs from any model."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from pipeline.store.reader import Examples
 from train.config import ModelConfig
 from train.data.batch import Move
 from train.data.loader import Deal
+from train.data.shapes import Shapes
 from train.data.stream import Stream
 from train.models.deep_sets import DeepSets
 from train.models.encoder import FeatureEncoder
@@ -43,6 +45,10 @@ class GraphModel(nn.Module, ABC):
 
     def forward(self, inputs: Any) -> Tensor:
         return self.deep_sets(self.embed(inputs))
+
+    def shapes(self, examples: Examples, batches: Iterable[Array], deal: Deal) -> Shapes | None:
+        """The shapes to pad batches like these to, if this model can pad."""
+        return None
 
     def check_size(self, n: int) -> None:
         """Refuse, with the cost, a graph on n vertices if it is too large for this model."""

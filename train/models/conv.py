@@ -13,7 +13,8 @@ from train.models.encoder import FeatureEncoder
 class Conv(nn.Module):
     """A layer from the rows of one round's classes to those of the next: `conv(h, layer, batch)`.
 
-    It returns a fresh tensor that its own backward pass does not read.
+    It stops short of its `last_linear` map, which the batch norm that follows applies. If it has
+    none, it returns a fresh tensor that its own backward pass does not read.
     """
 
     #: Whether a message depends on its sender's degree, which colours must then include.
@@ -24,6 +25,10 @@ class Conv(nn.Module):
         self.edge_encoder = (
             FeatureEncoder(edges, edge_width or config.width) if edges.columns else None
         )
+
+    @property
+    def last_linear(self) -> nn.Linear | None:
+        return None
 
     def messages(self, h: Tensor, layer: Layer, batch: CardBatch) -> Tensor:
         """ReLU(h_u + e_uv) for each distinct message, or h_u where edges have no features."""

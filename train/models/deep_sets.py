@@ -53,8 +53,15 @@ class DeepSets(nn.Module):
             inputs, config.width, outputs, *layers, config.head_dropout, 1 + config.join_graph
         )
 
-    def pool(self, cards: Tensor, pooling: SparseMatrix, deck_sizes: Tensor | None) -> Tensor:
-        pooled = pooling.mean(self.phi(cards))
+    def pool(
+        self,
+        cards: Tensor,
+        pooling: SparseMatrix,
+        deck_sizes: Tensor | None = None,
+        sets: int | None = None,
+    ) -> Tensor:
+        """Rows of `pooling` after the first `sets` are padding."""
+        pooled = pooling.mean(self.phi(cards))[:sets]
         if deck_sizes is not None:
             pooled = pooled * deck_sizes.to(pooled.dtype).unsqueeze(1)
         return pooled.view(-1, self.pooled_width)

@@ -10,6 +10,9 @@ from pipeline import schema
 from pipeline.graphs import Array
 from train.data.batch import Features
 
+# Up to here, a lookup is done as a matrix product, whose gradient needs no sort.
+_SMALL_TABLE = 256
+
 
 class FeatureEncoder(nn.Module):
     """One embedding for each categorical column, summed, as in OGB's `AtomEncoder`, plus a linear
@@ -41,12 +44,16 @@ class FeatureEncoder(nn.Module):
         if self.constant is not None:
             return self.constant.expand(len(codes), -1)
         parts = []
-        if self.table is not None:
-            known = (codes >= 0).to(self.table.dtype)  # an unseen category adds nothing
-            rows = codes.clamp(min=0) + self.offsets
-            parts.append(
-                functional.embedding_bag(rows, self.table, mode="sum", per_sample_weights=known)
-            )
-        if self.linear is not None:
-            parts.append(self.linear(values.to(self.linear.weight.dtype)))
+        with torch.autocast(codes.device.type, enabled=False):
+            if self.table is not None:
+                parts.append(self._look_up(codes, self.table))
+            if self.linear is not None:
+                parts.append(self.linear(values.to(self.linear.weight.dtype)))
         return sum(parts[1:], parts[0])
+
+    def _look_up(self, codes: Tensor, table: Tensor) -> Tensor:
+        known = (codes >= 0).to(table.dtype)  # an unseen category adds nothing
+        rows = codes.clamp(min=0) + self.offsets
+        if len(table) > _SMALL_TABLE:
+            return functional.embedding_bag(rows, table, mode="sum", per_sample_weights=known)
+        return table.new_zeros(len(rows), len(table)).scatter_(1, rows, known) @ table

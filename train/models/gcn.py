@@ -27,7 +27,7 @@ class GcnConv(Conv):
         self.root = nn.Parameter(torch.randn(1, config.width)) if edges.columns else None
 
     def forward(self, h: Tensor, layer: Layer, batch: CardBatch) -> Tensor:
-        x = self.linear(h)
+        x = self.linear(h).to(h.dtype)
         scale = (layer.before.degrees + 1).to(x.dtype).rsqrt().unsqueeze(1)
         if self.root is None:
             own = messages = x * scale

@@ -31,10 +31,12 @@ class GinConv(Conv):
         self.norm = WeightedBatchNorm(inner) if gin.mlp_layers == 2 else None
         self.output = nn.Linear(inner, width)
 
+    @property
+    def last_linear(self) -> nn.Linear:
+        return self.output
+
     def forward(self, h: Tensor, layer: Layer, batch: CardBatch) -> Tensor:
         messages, incoming = self.messages(h, layer, batch), layer.incoming
         aggregate = {"sum": incoming.__matmul__, "mean": incoming.mean, "max": incoming.max}
         h = aggregate[self.aggregation](messages).add_(layer.own @ (h * (1 + self.epsilon)))
-        if self.hidden is not None and self.norm is not None:
-            h = self.norm(self.hidden(h), layer.after.sizes, batch.vertex_count, relu=True)
-        return self.output(h)
+        return self.norm(h, self.hidden, layer.after.census, relu=True) if self.norm else h

@@ -80,7 +80,7 @@ class IsomorphismTypes(GraphModel):
         self._set_types(packed.view(-1, TYPE_BYTES))
 
     def embed(self, inputs: Inputs) -> Tensor:
-        return self.deep_sets.pool(self.embedding(inputs.types), inputs.pooling, None)
+        return self.deep_sets.pool(self.embedding(inputs.types), inputs.pooling)
 
     def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Inputs:
         graphs, deck, _, _ = draw_batch(

@@ -6,30 +6,43 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from train.data.batch import Census
+
 
 class WeightedBatchNorm(nn.BatchNorm1d):
-    """`BatchNorm1d` of the matrix in which row i stands `sizes[i]` times, `count` in all."""
+    """`BatchNorm1d` of the matrix in which each row stands once for each vertex of its class."""
 
     running_mean: Tensor
     running_var: Tensor
     num_batches_tracked: Tensor
 
-    def forward(self, rows: Tensor, sizes: Tensor, count: int, relu: bool) -> Tensor:  # type: ignore[override]
-        """Overwrites `rows`, which must be a linear layer's fresh output."""
+    def forward(  # type: ignore[override]
+        self, rows: Tensor, linear: nn.Linear | None, census: Census, relu: bool
+    ) -> Tensor:
+        """Normalise `linear(rows)`. With no `linear`, it may overwrite `rows`."""
         if not self.training:
-            statistics = self.running_mean, self.running_var
-            rows = functional.batch_norm(rows, *statistics, self.weight, self.bias, eps=self.eps)
+            rows = self._folded(rows, linear)
             return rows.relu_() if relu else rows
-        shares = sizes.to(rows.dtype) / count
-        normalised, mean, variance = _Normalise.apply(
-            rows, self.weight, self.bias, shares, self.eps, relu
-        )
-        if count > 1:  # one vertex has no variance to learn from
-            self.num_batches_tracked += 1
-            momentum = self.momentum or 1 / self.num_batches_tracked.to(rows.dtype)
-            self.running_mean.lerp_(mean, momentum)
-            self.running_var.lerp_(variance * (count / (count - 1)), momentum)
+        rows = (linear(rows) if linear else rows).to(self.weight.dtype)
+        with torch.autocast(rows.device.type, enabled=False):
+            normalised, mean, variance = _Normalise.apply(
+                rows, self.weight, self.bias, census, self.eps, relu
+            )
+        # One vertex has no variance to learn from.
+        self.num_batches_tracked += census.varies.long()
+        momentum = census.varies * (self.momentum or 1 / self.num_batches_tracked.clamp(min=1))
+        self.running_mean.lerp_(mean, momentum)
+        self.running_var.lerp_(variance * census.unbias, momentum)
         return normalised
+
+    def _folded(self, rows: Tensor, linear: nn.Linear | None) -> Tensor:
+        """With fixed statistics, the norm is a scale and a shift that `linear` can take in."""
+        scale = self.weight * (self.running_var + self.eps).rsqrt()
+        shift = self.bias - scale * self.running_mean
+        if linear is None:
+            return torch.addcmul(shift, rows, scale)
+        weight, bias = linear.weight * scale.unsqueeze(1), shift + scale * linear.bias
+        return functional.linear(rows, weight, bias)
 
 
 class _Normalise(torch.autograd.Function):
@@ -37,34 +50,34 @@ class _Normalise(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, shares: Tensor, eps: float, relu: bool
+        ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, census: Census, eps: float, relu: bool
     ) -> tuple[Tensor, Tensor, Tensor]:
+        shares, centred = census.shares, rows.detach()
         mean = shares @ rows
-        centred = rows.detach().sub_(mean)
+        if census.real is not None:
+            centred.mul_(census.real)  # or padding could overflow, as no statistic holds it in
+        centred.sub_(mean)
         output = centred.square()
         variance = shares @ output
-        torch.addcmul(bias, centred, weight * (variance + eps).rsqrt(), out=output)
+        inverse = (variance + eps).rsqrt_()
+        scale = weight * inverse
+        torch.addcmul(bias, centred, scale, out=output)
         if relu:
             output.relu_()
-        ctx.save_for_backward(centred, output if relu else None, weight, shares, variance)
-        ctx.eps = eps
+        ctx.save_for_backward(centred, output if relu else None, shares, inverse, scale)
         ctx.mark_non_differentiable(mean, variance)
         ctx.set_materialize_grads(False)
         return output, mean, variance
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor, *_: None) -> tuple[Tensor | None, ...]:
-        centred, output, weight, shares, variance = ctx.saved_tensors
+        centred, output, shares, inverse, scale = ctx.saved_tensors
         if output is not None:
             gradient = torch.ops.aten.threshold_backward(gradient, output, 0)
-        inverse = (variance + ctx.eps).rsqrt()
-        scale = weight * inverse
         # A row's gradient is already the sum over its vertices, so these sums need no weights.
         result = gradient * centred
         weight_gradient, bias_gradient = result.sum(0) * inverse, gradient.sum(0)
         # What flows through the mean and the variance reaches each row in proportion to its share.
-        torch.addcmul(
-            -scale * bias_gradient, centred, -scale * inverse * weight_gradient, out=result
-        )
-        result.mul_(shares.unsqueeze(1)).addcmul_(gradient, scale)
+        torch.addcmul(bias_gradient, centred, inverse * weight_gradient, out=result)
+        torch.addcmul(gradient, result, shares.unsqueeze(1), value=-1, out=result).mul_(scale)
         return result, weight_gradient, bias_gradient, None, None, None

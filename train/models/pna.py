@@ -44,15 +44,17 @@ class PnaConv(Conv):
         self.mix = nn.Linear(config.width, config.width)
         self.register_buffer("mean_log_degree", torch.ones(1))
 
+    @property
+    def last_linear(self) -> nn.Linear:
+        return self.mix
+
     def forward(self, h: Tensor, layer: Layer, batch: CardBatch) -> Tensor:
-        messages = h @ torch.block_diag(*self.source_weight)
+        messages = (h @ torch.block_diag(*self.source_weight)).to(h.dtype)
         if self.edge_encoder is not None:
-            edges = self.edge_encoder(batch.edges) @ self.edge_weight
+            edges = (self.edge_encoder(batch.edges) @ self.edge_weight).to(h.dtype)
             messages = (layer.source @ messages).add_(layer.edge @ edges)
         degrees = layer.incoming.row_lengths(h)
-        offset = layer.own @ torch.addmm(
-            self.message_bias, h, torch.block_diag(*self.target_weight)
-        )
+        offset = layer.own @ _by_tower(h, self.target_weight, self.message_bias)
         aggregates = _aggregate(messages, offset * (degrees > 0), layer)
 
         # Scaling the product, and not its 4 times wider input, saves most of the memory traffic.
@@ -62,8 +64,12 @@ class PnaConv(Conv):
         amplify = degrees.log1p() / self.mean_log_degree
         attenuate = self.mean_log_degree / degrees.clamp(min=1).log1p()
         update = same.addcmul(amplified, amplify).addcmul_(attenuated, attenuate)
-        own = layer.own @ torch.addmm(self.update_bias, h, torch.block_diag(*self.own_weight))
-        return self.mix(own.add_(update.transpose(0, 1).flatten(1)))
+        own = layer.own @ _by_tower(h, self.own_weight, self.update_bias)
+        return own.add_(update.transpose(0, 1).flatten(1))
+
+
+def _by_tower(h: Tensor, weights: Tensor, bias: Tensor) -> Tensor:
+    return torch.addmm(bias, h, torch.block_diag(*weights)).to(h.dtype)
 
 
 def _aggregate(messages: Tensor, offset: Tensor, layer: Layer) -> tuple[Tensor, ...]:

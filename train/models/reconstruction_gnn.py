@@ -1,32 +1,39 @@
 """The k-Reconstruction GNN."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from pipeline.cards.expand import expand_cards
-from pipeline.cards.share import PlanOptions
+from pipeline.cards.share import Plan, PlanOptions, plan_batch
 from pipeline.cards.size import CardSize
 from pipeline.graphs import Array, budgeted_runs
 from pipeline.schema import Schema
 from pipeline.store.reader import Examples
 from train.config import ModelConfig
-from train.data.batch import CardBatch, Move, assemble
+from train.data.batch import Move, PackedBatch
 from train.data.loader import Deal
+from train.data.shapes import Shapes
 from train.data.stream import Stream
 from train.models.backbone import CONVS, Backbone
 from train.models.base import GraphModel
 from train.models.deep_sets import DeepSets, check_pooling_factor, deck_sizes
 from train.models.pna import PnaConv
 
-_GRAPHS_FOR_DEGREES = 50_000
+_GRAPHS_FOR_DEGREES, _GRAPHS_FOR_SIZES = 50_000, 4096
 _ARCS_AT_ONCE = 2**22
 
 
 class Inputs(NamedTuple):
-    cards: CardBatch
+    cards: PackedBatch
     deck_sizes: Tensor | None
+    sets: int
+
+    @property
+    def padded(self) -> bool:
+        return self.cards.padded
 
 
 class ReconstructionGnn(GraphModel):
@@ -38,11 +45,11 @@ class ReconstructionGnn(GraphModel):
         self.deep_sets = DeepSets.of(config, self.backbone.width, outputs)
 
     def embed(self, inputs: Inputs) -> Tensor:
-        return self.deep_sets.pool(
-            self.backbone(inputs.cards), inputs.cards.pooling, inputs.deck_sizes
-        )
+        batch = inputs.cards.unpack(self.target_mean.dtype)
+        cards = self.backbone(batch)
+        return self.deep_sets.pool(cards, batch.pooling, inputs.deck_sizes, inputs.sets)
 
-    def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Inputs:
+    def _plan(self, examples: Examples, rows: Array, deal: Deal) -> Plan:
         config = self.config
         options = PlanOptions(
             layers=config.layers,
@@ -51,18 +58,31 @@ class ReconstructionGnn(GraphModel):
             with_degree=CONVS[config.backbone].reads_neighbour_degrees,
             read_all_rounds=config.jumping_knowledge != "last",
             add_graph=config.join_graph,
+            mark=config.left_out == "mark",
             backward=deal.training,
         )
-        cards = assemble(examples, rows, deal.salt, options, move)
-        if config.pooling == "mean":
-            return Inputs(cards, None)
-        taken = examples.take(rows)
-        drawn = np.minimum(taken.deck.card_counts, deal.cards)
-        sizes = deck_sizes(self.k, taken.graphs.vertex_counts, drawn, config.join_graph)
-        return Inputs(cards, move(sizes))
+        return plan_batch(examples.graphs, examples.deck, rows, deal.salt, options)
+
+    def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Inputs:
+        plan, joined = self._plan(examples, rows, deal), self.config.join_graph
+        padded = deal.shapes and deal.shapes.pad(plan)
+        cards = PackedBatch.of(padded or plan, examples.graphs, bool(padded), move)
+        sizes = None
+        if self.config.pooling == "scaled_sum":
+            taken = examples.take(rows)
+            drawn = np.minimum(taken.deck.card_counts, deal.cards)
+            sizes = move(deck_sizes(self.k, taken.graphs.vertex_counts, drawn, joined))
+        return Inputs(cards, sizes, len(rows) * (1 + joined))
+
+    def shapes(self, examples: Examples, batches: Iterable[Array], deal: Deal) -> Shapes:
+        plans = (self._plan(examples, rows, deal) for rows in batches)
+        return Shapes.around(plans, self.config.width)
 
     def prepare(self, stream: Stream) -> None:
         super().prepare(stream)
+        if self.config.readout == "mean_and_sum":
+            examples, rows = stream.sample(_GRAPHS_FOR_SIZES)
+            self.backbone.typical_size.fill_(examples.graphs.vertex_counts[rows].mean())
         if self.config.pooling == "scaled_sum":
             largest = max(stream.dataset.graphs.graphs_by_size)
             for limit in (stream.config.train.cards, stream.config.train.eval_cards):

@@ -1,0 +1,1 @@
+"""The peers that are timed as whole processes. Each imports only what its job needs."""

@@ -1,0 +1,58 @@
+"""The baselines for `ingest`, which only read: they neither split nor write.
+
+Run as `python -m benchmarks.peers.read FORMAT PATH`.
+"""
+
+import csv
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+sys.modules["outdated"] = None  # type: ignore[assignment]  # keeps ogb's import offline
+
+
+def read_ogb(folder: Path) -> list[Any]:
+    from ogb.io.read_graph_raw import read_csv_graph_raw
+
+    return read_csv_graph_raw(str(folder / "raw"), add_inverse_edge=True)
+
+
+def read_tu(folder: Path) -> Any:
+    from torch_geometric.io import read_tu_data
+
+    return read_tu_data(str(folder), folder.name)
+
+
+def read_graph6(file: Path) -> list[Any]:
+    import networkx as nx
+
+    return nx.read_graph6(file)
+
+
+def read_csv(file: Path) -> list[Any]:
+    from ogb.utils import smiles2graph
+
+    graphs = []
+    for row in csv.DictReader(file.read_text().splitlines()):
+        with suppress(AttributeError):  # RDKit rejected it
+            graphs.append(smiles2graph(row["smiles"]))
+    return graphs
+
+
+def read_sdf(file: Path) -> list[Any]:
+    from ogb.utils import smiles2graph
+    from rdkit import Chem
+
+    return [smiles2graph(Chem.MolToSmiles(mol)) for mol in Chem.SDMolSupplier(str(file)) if mol]
+
+
+if __name__ == "__main__":
+    readers = {
+        "ogb": read_ogb,
+        "tu": read_tu,
+        "graph6": read_graph6,
+        "csv": read_csv,
+        "sdf": read_sdf,
+    }
+    readers[sys.argv[1]](Path(sys.argv[2]))
