@@ -26,7 +26,8 @@ def floor_milliseconds(work: Callable[[], object], side: int = 1024) -> float:
 def rows_saved(contest: Contest, rows: Array, batch_size: int, deal: Deal) -> float:
     """The cards' vertices for each row that is computed, over all layers."""
     vertices = classes = 0
-    for piece in contest.trainer.loader.pieces([(contest.examples, rows)], batch_size, deal):
+    loader = contest.trainer.loader if deal.training else contest.trainer.loader.for_scoring()
+    for piece in loader.pieces([(contest.examples, rows)], batch_size, deal):
         layers = piece.inputs.cards.unpack(torch.float).layers
         vertices += len(layers) * len(layers[-1].after.readout.index)
         classes += sum(len(layer.own.index) for layer in layers)

@@ -131,6 +131,9 @@ class PygModel(nn.Module):
         )
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for _ in layers)
         card = width * (config.layers + 1 if config.jumping_knowledge == "concat" else 1)
+        if config.readout == "mean_and_sum":
+            card *= 2
+        self.typical_size = 1.0
         self.phi = _hidden(card, width, config.phi_layers)
         pooled = (width if config.phi_layers else card) * (1 + config.join_graph)
         self.rho = _hidden(pooled, width, config.rho_layers)
@@ -147,12 +150,20 @@ class PygModel(nn.Module):
                 h = h.relu()
             h = nn.functional.dropout(h, config.dropout, self.training)
             states.append(states[-1] + h if config.residual else h)
-        pool = pyg.global_mean_pool if config.readout == "mean" else pyg.global_add_pool
         read = states[-1:] if config.jumping_knowledge == "last" else states
-        vectors = [pool(h, cards.batch, cards.owner.shape[0]) for h in read]
+        vectors = [self._readout(h, cards.batch, cards.owner.shape[0]) for h in read]
         if config.jumping_knowledge == "concat":
             return torch.cat(vectors, dim=1)
         return sum(vectors[1:], vectors[0])
+
+    def _readout(self, h: Tensor, batch: Tensor, count: int) -> Tensor:
+        if self.config.readout == "mean":
+            return pyg.global_mean_pool(h, batch, count)
+        total = pyg.global_add_pool(h, batch, count)
+        if self.config.readout == "sum":
+            return total
+        sizes = degree(batch, count, h.dtype).unsqueeze(1)
+        return torch.cat([total / sizes, total / self.typical_size], dim=1)
 
     def embed(self, cards: Cards) -> Tensor:
         vectors = self.phi(self.card_vectors(cards))

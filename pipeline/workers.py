@@ -35,20 +35,26 @@ class Workers:
 
         Tasks are taken a few a worker at a time, so a source is never read whole.
         """
-        import dask
+        import dask.multiprocessing
+        import dask.threaded
         from dask.system import CPU_COUNT
 
         count, pending = self.count or CPU_COUNT, iter(tasks)
         with ExitStack() as stack:
-            how: dict[str, Any] = {"scheduler": "threads", "num_workers": count}
+            # Given a scheduler's name in place of its function, Dask imports all of `distributed`.
+            how: dict[str, Any] = {"scheduler": dask.threaded.get, "num_workers": count}
             if self.scheduler:
                 client = stack.enter_context(self._connect())
                 count, how = max(1, sum(client.nthreads().values())), {"scheduler": client}
             length = count * (_PYTHON_TASKS_A_WORKER if holds_gil else _ARRAY_TASKS_A_WORKER)
             while wave := list(islice(pending, length)):
-                if holds_gil and how["scheduler"] == "threads" and min(count, len(wave)) > 1:
+                if (
+                    holds_gil
+                    and how["scheduler"] is dask.threaded.get
+                    and min(count, len(wave)) > 1
+                ):
                     pool = stack.enter_context(_process_pool(count))
-                    how = {"scheduler": "processes", "pool": pool, "chunksize": 1}
+                    how = {"scheduler": dask.multiprocessing.get, "pool": pool, "chunksize": 1}
                 delayed = [dask.delayed(_call, pure=False)(_Opaque(task)) for task in wave]
                 for result in dask.compute(*delayed, **how):
                     if isinstance(result, KdeckError | OSError):

@@ -45,13 +45,13 @@ class Evaluator:
         if split in self._kept:
             return self._kept[split]
         stream, batch_size = self.stream, self.config.eval_batch_size
-        pieces = self.loader.pieces(stream.in_order(split), batch_size, self.deal)
+        pieces = self.loader.for_scoring().pieces(stream.in_order(split), batch_size, self.deal)
         graphs, count = stream.dataset.graphs, len(stream.rows[split])
         cards = stream.deck.card_count / graphs.graph_count if stream.deck else 1
         size = min(cards, self.deal.cards) * (graphs.vertices + graphs.edges) / graphs.graph_count
         if split == "valid" and count * size <= _KEPT_SIZE and self.model.config.kind == "gnn":
             return self._kept.setdefault(split, list(pieces))
-        return progress(pieces, delay=5, total=-(-count // batch_size), desc=f"Scoring {split}")
+        return progress(pieces, delay=5, desc=f"Scoring {split}")
 
     @torch.no_grad()
     def evaluate(self, split: str) -> Evaluation:

@@ -26,8 +26,12 @@ def read_tu(folder: Path) -> Any:
 
 def read_graph6(file: Path) -> list[Any]:
     import networkx as nx
+    import torch
+    from torch_geometric.data import Data
 
-    return nx.read_graph6(file)
+    # `from_networkx` is several times slower.
+    edges = [(torch.tensor(list(g.edges)).T, len(g)) for g in nx.read_graph6(file)]
+    return [Data(edge_index=torch.cat([e, e.flip(0)], dim=1), num_nodes=n) for e, n in edges]
 
 
 def read_csv(file: Path) -> list[Any]:

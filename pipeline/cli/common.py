@@ -22,6 +22,8 @@ StoredDatasetOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 K_HELP = "Card size: n-1, n-2, any n-L, half, a fixed size, or n for the graph itself."
+# With Python's 700, collecting garbage takes a sixth of the time that imports do.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def make_app(description: str, **settings: bool) -> typer.Typer:
@@ -41,6 +43,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(*args: Any, **kwargs: Any) -> None:
         handler, level = logging.StreamHandler(sys.stderr), log.level
         atexit.register(gc.freeze)  # or Python spends half a second collecting on its way out
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         log.addHandler(handler)
         log.setLevel(logging.INFO)
         try:

@@ -16,7 +16,18 @@ from pipeline.sources.options import SourceOptions
 if TYPE_CHECKING:
     from pipeline.sources.source import Source
 
-_FORMATS = ("csl", "cycles", "multitask", "chembl", "ogb", "table", "graph6", "tu", "from_pyg")
+_FORMATS = (
+    "csl",
+    "cycles",
+    "multitask",
+    "chembl",
+    "rings",
+    "ogb",
+    "table",
+    "graph6",
+    "tu",
+    "from_pyg",
+)
 _COMMON_OPTIONS = ("dataset", "data_root", "split", "split_seed")
 
 

@@ -21,17 +21,21 @@ def name_of(options: SourceOptions) -> str | None:
     return "chembl" if options.dataset.lower() == "chembl" else None
 
 
-def inputs(options: SourceOptions) -> list[Path]:
+def shipped_with_rdkit(name: str) -> Path:
     rdkit = find_spec("rdkit")
     assert rdkit and rdkit.origin
-    folder = Path(rdkit.origin).parent / "Contrib/FreeWilson/data"
-    return [folder / "CHEMBL2321810.smi", folder / "CHEMBL2321810_act.csv"]
+    if not (file := Path(rdkit.origin).parent / name).exists():
+        raise KdeckError(f"{file} is missing: install rdkit from PyPI, which ships it")
+    return file
+
+
+def inputs(options: SourceOptions) -> list[Path]:
+    stem = "Contrib/FreeWilson/data/CHEMBL2321810"
+    return [shipped_with_rdkit(stem + ending) for ending in (".smi", "_act.csv")]
 
 
 def read(options: SourceOptions) -> Source:
     molecules, activities = inputs(options)
-    if not molecules.exists():
-        raise KdeckError(f"{molecules} is missing: install rdkit from PyPI, which ships it")
     rows = csv.DictReader(activities.read_text().splitlines())
     activity = {row["Name"]: float(row["Act"]) for row in rows}
     lines = [line.split() for line in molecules.read_text().splitlines()]

@@ -10,6 +10,7 @@ import torch
 from torch_geometric.data import Batch, Data
 
 from benchmarks.pyg_model import Cards, PygModel
+from pipeline.schema import Features, Schema
 from tests.helpers import (
     SCHEMAS,
     awkward_graphs,
@@ -20,23 +21,27 @@ from tests.helpers import (
     vertex_sets,
 )
 from train.data.loader import Deal
+from train.models.encoder import FeatureEncoder
 from train.models.reconstruction_gnn import mean_log_degree
 
+# Evaluation then applies the last linear map after the readout.
+AFFINE_END = ("residual=false", "last_activation=false", "readout=mean")
 CASES = {
     "gin": ("codes", "n-1"),
-    "gin-ogb": ("codes", "n-2", "residual=false", "last_activation=false", "phi_layers=0"),
+    "gin-ogb": ("codes", "n-2", *AFFINE_END, "phi_layers=0"),
     "gin-continuous": ("mixed", "half", "jumping_knowledge=sum"),
     "gin-0": ("bare", "n-1", "gin.learn_epsilon=false", "jumping_knowledge=concat", "readout=sum"),
+    "gin-two-readouts": ("codes", "n-1", "readout=mean_and_sum", "jumping_knowledge=concat"),
     "gin-mean": ("codes", "n-3", "gin.aggregation=mean"),
     "gin-max-one-layer": ("mixed", "n-1", "gin.aggregation=max", "gin.mlp_layers=1"),
     "gin-plain": ("codes", "n", "rho_layers=0"),
     "gin-joined": ("codes", "3", "join_graph=true"),
     "gin-scaled-sum": ("codes", "n-1", "pooling=scaled_sum", "join_graph=true"),
     "gcn": ("codes", "n-1", "backbone=gcn", "jumping_knowledge=concat"),
-    "gcn-bare": ("bare", "n-2", "backbone=gcn", "residual=false"),
+    "gcn-bare": ("bare", "n-2", "backbone=gcn", *AFFINE_END),
     "pna": ("codes", "n-1", "backbone=pna", "jumping_knowledge=concat"),
     "pna-continuous": ("mixed", "half", "backbone=pna"),
-    "pna-bare": ("bare", "n-1", "backbone=pna"),
+    "pna-bare": ("bare", "n-1", "backbone=pna", *AFFINE_END),
 }
 
 
@@ -139,6 +144,8 @@ def test_outputs_gradients_and_statistics_match_pyg(case, dropout_mask):
         multiplier = torch.tensor([math.comb(len(g), len(hand[0])) for g, hand in hands])
     histogram = cards.edge_index[1].bincount(minlength=cards.num_nodes).bincount()
     reference = PygModel(model.config, schema, 2, histogram).double()
+    if model.config.readout == "mean_and_sum":
+        reference.typical_size = float(model.backbone.typical_size.fill_(7))
     if model.config.backbone == "pna":
         expected = reference.convs[0].aggr_module.avg_deg_log.item()
         assert mean_log_degree(examples) == pytest.approx(expected)
@@ -166,6 +173,54 @@ def test_outputs_gradients_and_statistics_match_pyg(case, dropout_mask):
         assert_close(state[name], reference.state_dict()[name])
 
     assert_close(run(model.eval(), examples), reference.eval()(cards))
+
+
+@pytest.mark.parametrize("k", ["n-1", "half"])
+def test_marks_are_one_more_feature_on_whole_copies_of_the_graph(k):
+    schema = SCHEMAS["codes"]
+    graphs = decorate(awkward_graphs(), schema)
+    examples = examples_of(graphs, schema, k, cards=5)
+    model = small_model(schema, k, "left_out=mark", "join_graph=false")
+    copies, owner = [], []
+    for row, graph in enumerate(graphs):
+        for kept in vertex_sets(examples.deck, row):
+            copies.append(card_as_data(graph, tuple(graph), schema))
+            left_out = torch.tensor([[v not in kept] for v in sorted(graph)])
+            copies[-1].x = torch.cat([copies[-1].x, left_out], dim=1)
+            owner.append(row)
+    wider = Schema(vertex=Features(categories=(3, 2, 2)), edge=schema.edge)
+    reference, mark = PygModel(model.config, wider, 2, None).double(), model.backbone.mark
+    table = {"encoder.embeddings.2.weight": torch.stack([0 * mark, mark])}
+    reference.load_state_dict(as_pyg_state(model, torch.detach) | table)
+
+    outputs = run(model, examples)
+    expected = reference(Cards.of(Batch.from_data_list(copies), torch.tensor(owner)))
+    assert_close(outputs, expected)
+    (outputs.square().sum() + expected.square().sum()).backward()
+    assert_close(mark.grad, reference.encoder.embeddings[2].weight.grad[1])
+
+
+def test_a_large_table_of_categories_gives_the_sum_of_their_vectors():
+    encoder = FeatureEncoder(Features(categories=(300, 5)), 4)
+    codes = torch.tensor([[299, 0], [7, 4], [-1, 2]], dtype=torch.int16)
+    table = encoder.table
+    expected = torch.stack([table[299] + table[300], table[7] + table[304], table[302]])
+    torch.testing.assert_close(encoder((codes, torch.empty(3, 0))), expected)
+
+
+@pytest.mark.parametrize("backbone", ["gin", "gcn", "pna"])
+def test_bfloat16_rounds_only_training_and_keeps_its_statistics_in_float32(backbone):
+    schema = SCHEMAS["mixed"]
+    examples = examples_of(decorate(awkward_graphs(), schema), schema, cards=5)
+    exact, rounded = (
+        small_model(schema, "n-1", f"backbone={backbone}", f"precision={precision}").float()
+        for precision in ("float32", "bfloat16")
+    )
+    assert torch.equal(run(rounded.eval(), examples), run(exact.eval(), examples))
+    outputs, expected = run(rounded.train(), examples), run(exact.train(), examples)
+    assert 0 < (outputs - expected).norm() < 0.05 * expected.norm()
+    outputs.sum().backward()
+    torch.testing.assert_close(rounded.state_dict(), exact.state_dict(), rtol=0.05, atol=0.01)
 
 
 def test_sharing_merges_rows_and_vertex_masks_do_not():

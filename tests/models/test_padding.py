@@ -77,7 +77,7 @@ def test_batches_take_few_shapes_with_little_waste():
 def test_large_batches_are_not_padded():
     schema = SCHEMAS["codes"]
     examples = examples_of(decorate(awkward_graphs(), schema), schema, cards=5)
-    model = small_model(schema, "n-1", "width=512", "dropout_mask=vertex")
+    model = small_model(schema, "n-1", "width=512", "layers=1", "dropout_mask=vertex")
     shapes = model.shapes(examples, [np.arange(10)], DEAL)
     assert collate(model, examples, [9], shapes).padded
     assert not collate(model, examples, [9] * 40, shapes).padded

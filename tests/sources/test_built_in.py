@@ -41,6 +41,17 @@ def test_cycle_sets_are_balanced_regular_and_rightly_labelled(run_pipeline, leng
         assert any(len(c) == length for c in nx.simple_cycles(graph, length)) == targets[row, 0]
 
 
+def test_ring_counts_match_the_minimum_cycle_bases_of_networkx(run_pipeline):
+    run_pipeline("ingest --dataset rings")
+    graphs, _, targets = load()
+    assert set(graphs.edge_codes.ravel()) == {1, 2, 3}
+    rare = np.flatnonzero(targets[:, [0, 1, 4]].any(axis=1))
+    for row in [*rare[::3], *range(0, graphs.size, 100)]:
+        basis = nx.minimum_cycle_basis(nx.Graph(as_networkx(graphs, row)))
+        sizes = np.array([min(len(cycle), 7) for cycle in basis], int)
+        assert np.bincount(sizes, minlength=8)[3:].tolist() == targets[row].tolist()
+
+
 def test_multitask_labels_match_networkx(run_pipeline):
     run_pipeline("ingest --dataset multitask-160")
     graphs, _, targets = load()

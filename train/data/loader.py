@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ _CORES_A_THREAD = 4
 _ALL_CARDS = 2**62
 # One graph's cards are never split, so this bounds the memory of a piece.
 _MAX_COST = 2**22
+_COST_TO_SCORE = 50_000
 # Handing work between threads costs about 0.1 ms, so small pieces go a few to a job.
 _COST_A_JOB, _PIECES_A_JOB = 50_000, 8
 
@@ -84,6 +85,13 @@ class Loader:
     vertex_budget: int | None
     threads: int | None = None
     ranks: Ranks = field(default_factory=Ranks)
+
+    def for_scoring(self) -> "Loader":
+        """Where the cuts change no result, a CPU is faster with pieces small enough to reuse
+        their memory."""
+        if self.device.type != "cpu":
+            return self
+        return replace(self, vertex_budget=min(self.vertex_budget or _MAX_COST, _COST_TO_SCORE))
 
     def pieces(
         self, windows: Iterable[Window], batch_size: int, deal: Deal

@@ -36,7 +36,9 @@ class Trained:
         except (RuntimeError, KeyError) as error:
             raise CacheError(f"{run.path / WEIGHTS} does not fit the run's config.yaml") from error
         self.model.to(where, torch.float64).eval()
-        self.loader = Loader(self.model.collate, where, resolve([]).train.vertex_budget)
+        self.loader = Loader(
+            self.model.collate, where, resolve([]).train.vertex_budget
+        ).for_scoring()
 
     def predict(self, graphs: Graphs, cards: int | None = None) -> Array:
         """[graphs, outputs]: values in the targets' own units, or probabilities."""
