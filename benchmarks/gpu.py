@@ -18,13 +18,14 @@ from pipeline.errors import KdeckError
 from train.data.loader import Deal
 
 CASE = Case("molhiv", "OGB's GIN", 10)
+_FAST = "runtime.overlap_copies=true", "runtime.cuda_graphs=true"
 _LARGEST_ERROR = {"float32": 2e-2, "bfloat16": 0.5}
 _STEPS = {32: 200, 512: 40}
 _ROUNDS = 3
 
 
 def _contest(bench: Bench, case: Case, *settings: str) -> Contest:
-    return Contest(bench, case, ["runtime.device=cuda", *settings])
+    return Contest(bench, case, ["runtime.device=cuda", *_FAST, *settings])
 
 
 def _gradient(contest: Contest) -> Tensor:
@@ -48,7 +49,7 @@ def agreement(bench: Bench) -> Iterator[Row]:
         expected = _gradient(exact)
         for device, precision in (("cpu", "float32"), ("cuda", "float32"), ("cuda", "bfloat16")):
             settings = "model.dropout=0", f"model.precision={precision}", f"runtime.device={device}"
-            error = float((_gradient(Contest(bench, case, settings)) - expected).norm())
+            error = float((_gradient(_contest(bench, case, *settings)) - expected).norm())
             error /= float(expected.norm())
             what = f"{recipe}, {device}, {precision}: error of the gradient"
             if not error < _LARGEST_ERROR[precision]:
@@ -107,7 +108,6 @@ def _waiting(contest: Contest) -> str:
 
 
 def speed(bench: Bench) -> Iterator[Row]:
-    compiled = None
     for batch, steps in _STEPS.items():
         contest, ours = _ours(bench, batch)
         what, count = f"step, batch {batch}", steps // 4
@@ -122,6 +122,7 @@ def speed(bench: Bench) -> Iterator[Row]:
             yield Row(f"{what}: PyG on the fly, compiled, {workers} workers", "ms", ours, peer)
         for setting in (
             "runtime.cuda_graphs=false",
+            "runtime.overlap_copies=false",
             "model.precision=bfloat16",
             *(f"runtime.prefetch_threads={threads}" for threads in (1, 2, 8)),
         ):

@@ -22,7 +22,7 @@ model:
   residual: true
   last_activation: true     # a ReLU after the last layer too
   jumping_knowledge: last   # read out the last layer, or the sum or concat of the input and all layers
-  readout: mean             # a card's vector: the mean or sum of its vertices
+  readout: mean_and_sum     # a card's vector: the mean of its vertices, their sum, or both
   dropout: 0.1
   dropout_mask: class       # one mask a colour class, or a vertex (which trains unshared)
   phi_layers: 1             # hidden layers before the cards are pooled
@@ -34,8 +34,8 @@ model:
   precision: float32        # or bfloat16, for the layers' matrix products in training
 
 train:
-  epochs: 30
-  patience: null            # stop after this many epochs without a better validation score
+  epochs: 60
+  patience: 30              # stop after this many epochs without a better validation score; or null
   batch_size: 32
   steps_per_epoch: null     # null is one pass over the training graphs
   cards: 4                  # drawn from a graph's stored cards at each step; null is all
@@ -44,7 +44,7 @@ train:
   lr: 0.003
   schedule: one_cycle       # constant, one_cycle or halving
   halve_every: 50           # epochs, for the halving schedule
-  weight_decay: 0.0         # decoupled, as in AdamW
+  weight_decay: null        # as in AdamW; null is 1 / (lr × the steps in 15 epochs), at most 1.5
   regression_loss: mse      # mse or mae
   standardise_targets: true
   metric: null              # rmse, mae, logmse, rocauc, ap or acc; null is the dataset's own
@@ -57,10 +57,16 @@ runtime:
   threads: null             # torch's threads; null is torch's choice
   prefetch_threads: null    # null is one for every 4 cores
   checkpoint_seconds: 30
-  cuda_graphs: true         # on a GPU, pad small batches to a few shapes and replay their steps
+  overlap_copies: false     # on a GPU, copy batches on a stream of their own
+  cuda_graphs: false        # on a GPU, pad small batches to a few shapes and replay their steps
 
-# CSL is a test of expressiveness with 90 training graphs. These take the place of the above.
+# These take the place of the above, for the two sets of the default `dvc repro`.
 when:
-  dataset=csl:
-    model: {width: 64, dropout: 0.0, residual: false, jumping_knowledge: concat, phi_layers: 0}
-    train: {epochs: 100, batch_size: 30, lr: 0.01, eval_cards: 16, norm_refresh_graphs: 90}
+  dataset=chembl:           # so that it takes only minutes
+    train: {epochs: 25}
+  dataset=csl:              # a test of expressiveness, with 90 training graphs
+    model:
+      {width: 64, dropout: 0.0, residual: false, jumping_knowledge: concat, readout: mean, phi_layers: 0}
+    train:
+      {epochs: 100, patience: null, batch_size: 30, lr: 0.01, weight_decay: 0.0, eval_cards: 16,
+       norm_refresh_graphs: 90}

@@ -67,7 +67,7 @@ class TrainConfig(Record):
     lr: Annotated[float, Field(gt=0)]
     schedule: Literal["constant", "one_cycle", "halving"]
     halve_every: Count
-    weight_decay: Annotated[float, Field(ge=0)]
+    weight_decay: Annotated[float, Field(ge=0)] | None
     regression_loss: Literal["mse", "mae"]
     standardise_targets: bool
     metric: Metric | None
@@ -83,7 +83,8 @@ class RuntimeConfig(Record):
     threads: Count | None
     prefetch_threads: Count | None
     checkpoint_seconds: Annotated[float, Field(ge=0)]
-    cuda_graphs: bool = True
+    overlap_copies: bool = False
+    cuda_graphs: bool = False
 
 
 class Config(Record):

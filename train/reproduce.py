@@ -1,4 +1,4 @@
-"""Build and train every cell of one of the papers' tables."""
+"""Build and train every cell of a table of results."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -11,7 +11,7 @@ from pipeline.schema import Record, validate
 from pipeline.sources.options import SourceOptions
 from pipeline.store.reader import Cache
 from train.config import Count
-from train.config_files import Settings, read_layers, resolve
+from train.config_files import Settings, find_config, read_layers, resolve
 from train.experiment import train_repeats
 from train.run_folder import RunFolder
 
@@ -19,7 +19,7 @@ from train.run_folder import RunFolder
 class Table(Record):
     """Attributes:
     datasets: each one's name in the cache, and its options for `pipeline ingest`.
-    configs: names of files in configs/paper/.
+    configs: names of files in configs/paper/ or configs/.
     cards: stored for each graph.
     settings: changes to all the configs.
     """
@@ -58,7 +58,8 @@ def reproduce(
         source = validate(SourceOptions, {"dataset": name, "data_root": data_root, **options})
         build(source, cache, name, table.ks, table.cards, keep_options=False)
         for stem, k in product(table.configs, table.ks):
-            layers = read_layers(Path(f"configs/paper/{stem}.yaml"))
+            paper = find_config(Path(f"configs/paper/{stem}.yaml"))
+            layers = read_layers(paper if paper.exists() else Path(f"configs/{stem}.yaml"))
             config = resolve([*layers, table.settings, changes, {"dataset": name, "k": k}])
             folder = out / name / stem / config.k
             runs += train_repeats(Cache(cache), config, folder, table.folds, table.repeats)

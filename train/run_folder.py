@@ -93,8 +93,7 @@ class RunFolder:
 
     def claim(self, record: RunRecord, config: Config, overwrite: bool) -> bool:
         """Start this run here, or leave it to be resumed. Says whether it is already finished."""
-        path = self.path / RECORD
-        same = path.exists() and path.read_bytes() == record.encode()
+        same = self._holds(record)
         if not same and not overwrite and any((self.path / name).exists() for name in _FILES):
             raise KdeckError(
                 f"{self.path} holds another run. "
@@ -110,6 +109,17 @@ class RunFolder:
             self.write(RECORD, record.encode())
             self.write(CONFIG, yaml.safe_dump(config.model_dump(), sort_keys=False).encode())
         return self.is_finished
+
+    def _holds(self, record: RunRecord) -> bool:
+        try:
+            stored = self.read_record()
+            # The fingerprint of an earlier release lacks the settings that were added since.
+            settings = stored.settings
+            if settings != record.settings:
+                settings = settings_fingerprint(self.read_config().model_dump())
+        except KdeckError:
+            return False
+        return stored.model_copy(update={"settings": settings}) == record
 
     def _can_resume(self) -> bool:
         from train.checkpoint import is_current

@@ -1,10 +1,21 @@
-"""The learning rate, as a pure function of the step."""
+"""The learning rate, as a pure function of the step, and the weight decay."""
 
 import math
 
 from train.config import TrainConfig
 
 _WARM_UP = 0.1
+_EPOCHS_TO_DECAY = 15
+# Adam cannot hold a weight above 1 / decay, so a tiny set or a low rate must not raise it further.
+_LARGEST_DECAY = 1.5
+
+
+def weight_decay(config: TrainConfig, steps_per_epoch: int) -> float:
+    """Unless it is set, the decay that would shrink the weights by e in a fixed number of epochs
+    at the full rate. One figure then suits small and large sets alike (Wang and Aitchison 2024)."""
+    if config.weight_decay is not None:
+        return config.weight_decay
+    return min(1 / (config.lr * steps_per_epoch * _EPOCHS_TO_DECAY), _LARGEST_DECAY)
 
 
 def learning_rate(config: TrainConfig, epoch: int, step: int, steps_per_epoch: int) -> float:

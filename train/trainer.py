@@ -32,7 +32,7 @@ from train.objective import Objective, training_moments
 from train.ranks import join_ranks
 from train.replay import Replay
 from train.run_folder import CHECKPOINT, WEIGHTS, RunFolder
-from train.schedule import learning_rate
+from train.schedule import learning_rate, weight_decay
 
 # Reading the loss waits for a GPU, so it is read only now and then.
 _STEPS_BETWEEN_LOSS_CHECKS = 50
@@ -57,7 +57,7 @@ class Trainer:
         self.model.to(self.device)
         self.optimiser = torch.optim.AdamW(
             [parameter for parameter in self.model.parameters() if parameter.requires_grad],
-            weight_decay=config.train.weight_decay,
+            weight_decay=weight_decay(config.train, stream.steps_per_epoch),
             fused=True,
         )
         self.loader = Loader(
@@ -66,11 +66,12 @@ class Trainer:
             config.train.vertex_budget,
             config.runtime.prefetch_threads,
             self.ranks,
+            config.runtime.overlap_copies,
         )
         self.evaluator = Evaluator(self.model, self.loader, stream, self.objective)
         replays = self.device.type == "cuda" and config.runtime.cuda_graphs
         self.shapes = self.choose_shapes() if replays else None
-        self.replay = Replay(self.model, self._losses) if replays else None
+        self.replay = Replay(self.model, self.losses) if replays else None
         self.progress = Progress()
         self.best: Weights = {}
         self._saved_at = time.monotonic()
@@ -119,7 +120,7 @@ class Trainer:
         if self.replay and getattr(piece.inputs, "padded", False):
             self._batch_loss = self.replay(piece)
         elif piece.inputs is not None:
-            loss, summed = self._losses(piece)
+            loss, summed = self.losses(piece)
             loss.backward()
             self._batch_loss = self._batch_loss + summed
         if not piece.ends_batch:
@@ -132,7 +133,7 @@ class Trainer:
         self._batch_loss = torch.zeros_like(total)
         return total
 
-    def _losses(self, piece: Piece) -> tuple[Tensor, Tensor]:
+    def losses(self, piece: Piece) -> tuple[Tensor, Tensor]:
         """The piece's part of its batch's mean loss, and its summed loss."""
         summed = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
         return summed / piece.batch_labels.clamp(min=1), summed.detach()

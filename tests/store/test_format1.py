@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from pipeline import open_cache
-from tests.helpers import ROOT, TINY
+from tests.helpers import ROOT, TINY, snapshot
 from train import load_run
 
 STORED = ROOT / "tests/format1"
@@ -33,3 +33,14 @@ def test_the_stored_run_predicts_what_it_did(run_train):
     predicted = load_run(STORED / "run").predict(STORED / "molecules.csv")["pred_y"]
     assert predicted.to_pylist() == pytest.approx(expected, abs=1e-6)
     assert "| molecules |" in run_train(f"report {STORED}/run").stdout
+
+
+def test_the_stored_run_is_known_as_the_same_run_by_its_own_config(run_train):
+    for name in ("shards", "run"):
+        shutil.copytree(STORED / name, name)
+    before = snapshot("run")
+    assert "already finished" in run_train("--config run/config.yaml --out run").stderr
+    assert (
+        "another run" in run_train("--config run/config.yaml --seed 1 --out run", fails=True).stderr
+    )
+    assert before.items() <= snapshot("run").items()

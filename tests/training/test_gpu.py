@@ -1,4 +1,4 @@
-"""The GPU path. What can be checked without one is in tests/models/test_padding.py."""
+"""The GPU path. What can be checked without one is in test_replay.py and test_padding.py."""
 
 import pytest
 import torch
@@ -19,7 +19,8 @@ def make_trainer(toy, run_pipeline):
     run_pipeline("build-deck --dataset ogbg-molhiv --k n-1")
 
     def make(*settings):
-        config = config_with("dataset=ogbg-molhiv", "train.batch_size=8", *settings)
+        fast = "runtime.overlap_copies=true", "runtime.cuda_graphs=true"
+        config = config_with("dataset=ogbg-molhiv", "train.batch_size=8", *fast, *settings)
         return Trainer(Stream(Cache("shards").dataset(), config))
 
     return make
@@ -41,6 +42,7 @@ def train(trainer, epochs):
         "model.left_out=mark",
         "model.pooling=scaled_sum",
         "runtime.cuda_graphs=false",
+        "runtime.overlap_copies=false",
         "train.vertex_budget=200",
     ],
 )

@@ -85,6 +85,7 @@ class Loader:
     vertex_budget: int | None
     threads: int | None = None
     ranks: Ranks = field(default_factory=Ranks)
+    overlap: bool = False
 
     def for_scoring(self) -> "Loader":
         """Where the cuts change no result, a CPU is faster with pieces small enough to reuse
@@ -100,7 +101,7 @@ class Loader:
             1, (os.cpu_count() or 1) // _CORES_A_THREAD // self.ranks.count
         )
         jobs = (
-            partial(self._assemble, examples, cuts, deal, Transfer(self.device))
+            partial(self._assemble, examples, cuts, deal, Transfer(self.device, self.overlap))
             for examples, rows in windows
             for cuts in _group(self._cuts(examples, rows, batch_size, deal))
         )
