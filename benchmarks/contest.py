@@ -10,9 +10,10 @@ from torch import Tensor
 
 from benchmarks.inputs import stored
 from benchmarks.measure import Bench
-from benchmarks.pyg_cards import vertex_masks, whole_graphs
 from benchmarks.pyg_model import Cards, PygModel
-from pipeline.graphs import Array
+from pipeline.cards.sample import sample_deck
+from pipeline.cards.size import CardSize
+from pipeline.graphs import Array, Graphs
 from pipeline.pyg import cards_as_batch
 from train.checkpoint import Progress
 from train.config_files import parse_assignments, read_layers, resolve
@@ -39,6 +40,16 @@ class Case(NamedTuple):
         return f"{self.graphs}, {self.recipe}, " + (
             "no cards" if self.k == "n" else f"{self.cards} cards"
         )
+
+
+def whole_graphs(graphs: Graphs) -> list[Any]:
+    """Each graph as a `Data` with nothing that a PyG dataset would not hold."""
+    items = cards_as_batch(graphs, sample_deck(graphs, CardSize.parse("n"), 1)).to_data_list()
+    for data in items:
+        del data.vertex, data.graph
+        if "x" in data:
+            del data.num_nodes
+    return items
 
 
 class Contest:
@@ -69,7 +80,9 @@ class Contest:
         """What a PyG dataset would hold in memory: whole graphs, and the cards' vertex sets."""
         graphs, deck, _ = self.examples.take(rows)
         sizes = graphs.vertex_counts.tolist()
-        return whole_graphs(graphs), [vertex_masks(deck, i, n) for i, n in enumerate(sizes)]
+        return whole_graphs(graphs), [
+            torch.from_numpy(deck.masks(i, n)) for i, n in enumerate(sizes)
+        ]
 
     def ready_made(self, rows: Array) -> Ready:
         """A finished batch, already on the device."""

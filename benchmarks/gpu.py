@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from benchmarks.contest import Case, Contest, Ready
+from benchmarks.contest import RECIPES, Case, Contest, Ready
 from benchmarks.measure import Bench, Row
 from benchmarks.pyg_cards import batch_on_the_fly
 from benchmarks.pyg_model import Cards
@@ -19,42 +19,53 @@ from train.data.loader import Deal
 
 CASE = Case("molhiv", "OGB's GIN", 10)
 _FAST = "runtime.overlap_copies=true", "runtime.cuda_graphs=true"
-_LARGEST_ERROR = {"float32": 2e-2, "bfloat16": 0.5}
+_VARIANTS = {
+    "plain": ("runtime.overlap_copies=false", "runtime.cuda_graphs=false"),
+    "overlapped and replayed": _FAST,
+    "the same in bfloat16": (*_FAST, "model.precision=bfloat16"),
+}
+_OUTPUT_ERROR = 1e-4
+# A ReLU that rounds the other way moves a gradient by far more than the rounding itself.
+_GRADIENT_ERROR = {"float32": 1e-2, "bfloat16": 0.25}
 _STEPS = {32: 200, 512: 40}
 _ROUNDS = 3
 
 
 def _contest(bench: Bench, case: Case, *settings: str) -> Contest:
-    return Contest(bench, case, ["runtime.device=cuda", *_FAST, *settings])
+    return Contest(bench, case, ["runtime.device=cuda", *settings])
 
 
-def _gradient(contest: Contest) -> Tensor:
-    """Of the first batch, as training computes it, read from Adam's first moment."""
+def _outputs_and_gradient(contest: Contest) -> tuple[Tensor, Tensor]:
+    """The validation outputs, and the first batch's gradient as read from Adam's first moment."""
     trainer = contest.trainer
+    trainer.stream.rows["valid"] = trainer.stream.rows["valid"][:128]
+    outputs = torch.from_numpy(trainer.evaluator.evaluate("valid").outputs)
+    trainer.model.train()
     deal = Deal.for_training(None, 0, 0, trainer.shapes)
     window = contest.examples, contest.batches(0)[0]
     for piece in trainer.loader.pieces([window], contest.config.train.batch_size, deal):
         trainer.learn(piece, rate=0)
     moments = [state["exp_avg"].flatten() for state in trainer.optimiser.state.values()]
-    return torch.cat(moments).cpu().double()
+    return outputs, torch.cat(moments).cpu()
 
 
 def agreement(bench: Bench) -> Iterator[Row]:
-    """Relative errors against the CPU in float64. A ReLU or a maximum that rounds the other way
-    moves a gradient by far more than the rounding itself, on any device."""
-    for recipe in ("OGB's GIN", "OGB's GCN", "PNA"):
+    """Relative errors against the CPU in float64."""
+    for recipe in RECIPES:
         case = CASE._replace(recipe=recipe)
         exact = Contest(bench, case, ["model.dropout=0"])
         exact.trainer.model.double()
-        expected = _gradient(exact)
-        for device, precision in (("cpu", "float32"), ("cuda", "float32"), ("cuda", "bfloat16")):
-            settings = "model.dropout=0", f"model.precision={precision}", f"runtime.device={device}"
-            error = float((_gradient(_contest(bench, case, *settings)) - expected).norm())
-            error /= float(expected.norm())
-            what = f"{recipe}, {device}, {precision}: error of the gradient"
-            if not error < _LARGEST_ERROR[precision]:
-                raise KdeckError(f"{what} is {error:.2g}")
-            yield Row(what, "", error)
+        expected = _outputs_and_gradient(exact)
+        for variant, settings in _VARIANTS.items():
+            contest = _contest(bench, case, "model.dropout=0", *settings)
+            limits = _OUTPUT_ERROR, _GRADIENT_ERROR[contest.config.model.precision]
+            found = zip(_outputs_and_gradient(contest), expected, limits, strict=True)
+            for name, (ours, theirs, limit) in zip(("outputs", "gradient"), found, strict=True):
+                error = float((ours - theirs).norm() / theirs.norm())
+                what = f"{recipe}, {variant}: error of the {name}"
+                if not error < limit:
+                    raise KdeckError(f"{what} is {error:.2g}, past {limit}")
+                yield Row(what, "", error)
 
 
 def _milliseconds_a_step(epoch: Callable[[int], object], steps: int) -> float:
@@ -109,25 +120,26 @@ def _waiting(contest: Contest) -> str:
 
 def speed(bench: Bench) -> Iterator[Row]:
     for batch, steps in _STEPS.items():
-        contest, ours = _ours(bench, batch)
+        contest, ours = _ours(bench, batch, *_FAST)
         what, count = f"step, batch {batch}", steps // 4
         ready = [contest.ready_made(rows) for rows in contest.batches(0)[:count]] * (1 + _ROUNDS)
-        eager, compiled = contest.pyg_model, contest.pyg_compiled
-        for name, model in (("eager", eager), ("compiled", compiled)):
-            peer = _pyg_steps(contest, model, ready, count)
-            yield Row(f"{what}: PyG ready-made, {name}", "ms", ours, peer, _waiting(contest))
+        models = {"eager": contest.pyg_model, "compiled": contest.pyg_compiled}
+        peers = {name: _pyg_steps(contest, model, ready, count) for name, model in models.items()}
+        for name, peer in peers.items():
+            yield Row(f"{what}, replayed: PyG ready-made, {name}", "ms", ours, peer)
+        fastest = models[min(peers, key=peers.__getitem__)]
         for workers in (0, bench.threads - 1):
             count = max(1, workers * 2) * max(1, 128 // batch)
-            peer = _pyg_steps(contest, compiled, _on_the_fly(contest, workers, count), count)
-            yield Row(f"{what}: PyG on the fly, compiled, {workers} workers", "ms", ours, peer)
-        for setting in (
-            "runtime.cuda_graphs=false",
-            "runtime.overlap_copies=false",
-            "model.precision=bfloat16",
-            *(f"runtime.prefetch_threads={threads}" for threads in (1, 2, 8)),
-        ):
-            changed, milliseconds = _ours(bench, batch, setting)
-            yield Row(f"{what}: {setting}", "ms", milliseconds, note=_waiting(changed))
+            peer = _pyg_steps(contest, fastest, _on_the_fly(contest, workers, count), count)
+            yield Row(f"{what}, replayed: PyG on the fly, {workers} workers", "ms", ours, peer)
+        by_threads = {
+            f"replayed, {threads} prefetch threads": (*_FAST, f"runtime.prefetch_threads={threads}")
+            for threads in (1, 2, 8)
+        }
+        for variant, settings in (_VARIANTS | by_threads).items():
+            changed, milliseconds = _ours(bench, batch, *settings)
+            best = min(peers.values())
+            yield Row(f"{what}, {variant}", "ms", milliseconds, best, _waiting(changed))
 
 
 def gpu(bench: Bench) -> Iterator[Row]:

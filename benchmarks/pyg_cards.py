@@ -9,26 +9,6 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.utils import subgraph
 
 from benchmarks.pyg_model import Cards
-from pipeline.cards.deck import Deck
-from pipeline.cards.sample import sample_deck
-from pipeline.cards.size import CardSize
-from pipeline.graphs import Graphs
-from pipeline.pyg import cards_as_batch
-
-
-def whole_graphs(graphs: Graphs) -> list[Any]:
-    """Each graph as a `Data` with nothing that a PyG dataset would not hold."""
-    items = cards_as_batch(graphs, sample_deck(graphs, CardSize.parse("n"), 1)).to_data_list()
-    for data in items:
-        del data.vertex, data.graph
-        if "x" in data:
-            del data.num_nodes
-    return items
-
-
-def vertex_masks(deck: Deck, row: int, n: int) -> Tensor:
-    """bool [cards, n]: the very cards that kdeck uses, so that PyG need not even sample."""
-    return torch.from_numpy(deck.masks(row, n))
 
 
 def cut_cards(graph: Any, masks: Tensor) -> list[Any]:

@@ -1,7 +1,7 @@
 """How soon the default recipe reaches the validation score of the paper's, on ogbg-molesol.
 
 Run as `python -m benchmarks.time_to_score DATA PAPER_RUNS`, where PAPER_RUNS holds finished runs of
-configs/paper/ogb-gin.yaml at n-1. They give the score, and the epochs that it took. One such epoch
+configs/paper/ogb-gin.yaml at n-1. Each gives a score, and the epochs that it took. One such epoch
 is then timed in PyG, on ready-made batches.
 """
 
@@ -38,19 +38,17 @@ def pyg_epoch_seconds(bench: Bench) -> float:
 
 
 def main(bench: Bench, paper_runs: Path) -> None:
-    paper = [run.read_metrics() for run in find_runs([paper_runs])]
-    score, epochs = (np.mean([run[key] for run in paper]) for key in ("valid", "epoch"))
-    epoch = pyg_epoch_seconds(bench)
-    print(f"paper: {score:.3f} after {epochs:.0f} epochs of {epoch:.1f} s: {epochs * epoch:.0f} s")
+    epoch_seconds = pyg_epoch_seconds(bench)
     cache = Path(stored(bench, "molesol", "n-1", 32).folder.url).parent
-    for seed in range(len(paper)):
+    for seed, paper in enumerate(run.read_metrics() for run in find_runs([paper_runs])):
         run = RunFolder(bench.scratch / f"seed{seed}")
         usage = run_python("-m", "train", "--cache", cache, "--seed", seed, "--out", run.path)
         history = run.read_history()
-        reached = next((int(row["epoch"]) for row in history if row["valid"] <= score), None)
+        first = next((int(row["epoch"]) for row in history if row["valid"] <= paper["valid"]), None)
         print(
-            f"default, seed {seed}: reached in epoch {reached} of {len(history)}; "
-            f"the whole process took {usage.seconds:.0f} s"
+            f"seed {seed}: the paper's recipe first scores {paper['valid']:.3f} in epoch "
+            f"{paper['epoch']}, after {paper['epoch'] * epoch_seconds:.0f} s in PyG; the default "
+            f"in epoch {first} of {len(history)}, and its process takes {usage.seconds:.0f} s"
         )
 
 

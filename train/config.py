@@ -55,6 +55,12 @@ class ModelConfig(Record):
             raise ValueError(f"{self.pna.towers} towers do not divide the width {self.width}")
         return self
 
+    @model_validator(mode="after")
+    def _only_a_gnn_marks_or_rounds(self) -> Self:
+        if self.kind != "gnn" and (self.left_out, self.precision) != ("delete", "float32"):
+            raise ValueError(f"kind={self.kind} takes neither left_out=mark nor bfloat16")
+        return self
+
 
 class TrainConfig(Record):
     epochs: Count

@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from collections.abc import Callable
 
 import torch
 
@@ -20,8 +21,11 @@ def _reuse_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
-def is_idle(device: torch.device) -> bool:
-    return device.type != "cuda" or torch.cuda.current_stream(device).query()
+def mark_queue(device: torch.device) -> Callable[[], bool]:
+    """Says later, without waiting, whether the device has done the work that is queued now."""
+    if device.type != "cuda":
+        return lambda: True
+    return torch.cuda.current_stream(device).record_event().query
 
 
 def set_up_device(runtime: RuntimeConfig) -> torch.device:

@@ -1,6 +1,6 @@
 """Score a model on a split."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,6 +32,13 @@ class Evaluation(NamedTuple):
         return metrics.score(metric, self.targets, self.outputs)
 
 
+def _with_progress(pieces: Iterable[Piece], graphs: int, title: str) -> Iterator[Piece]:
+    with progress(delay=5, total=graphs, desc=title) as bar:
+        for piece in pieces:
+            yield piece
+            bar.update(len(piece.targets))
+
+
 class Evaluator:
     def __init__(
         self, model: GraphModel, loader: Loader, stream: Stream, objective: Objective
@@ -51,7 +58,7 @@ class Evaluator:
         size = min(cards, self.deal.cards) * (graphs.vertices + graphs.edges) / graphs.graph_count
         if split == "valid" and count * size <= _KEPT_SIZE and self.model.config.kind == "gnn":
             return self._kept.setdefault(split, list(pieces))
-        return progress(pieces, delay=5, desc=f"Scoring {split}")
+        return _with_progress(pieces, count // self.loader.ranks.count, f"Scoring {split}")
 
     @torch.no_grad()
     def evaluate(self, split: str) -> Evaluation:

@@ -49,6 +49,11 @@ class Table(Record):
         )
 
 
+def named_layers(stem: str) -> list[Settings]:
+    paper = find_config(Path(f"configs/paper/{stem}.yaml"))
+    return read_layers(paper if paper.exists() else Path(f"configs/{stem}.yaml"))
+
+
 def reproduce(
     table: Table, cache: str, data_root: str, out: Path, changes: Settings
 ) -> list[RunFolder]:
@@ -58,8 +63,7 @@ def reproduce(
         source = validate(SourceOptions, {"dataset": name, "data_root": data_root, **options})
         build(source, cache, name, table.ks, table.cards, keep_options=False)
         for stem, k in product(table.configs, table.ks):
-            paper = find_config(Path(f"configs/paper/{stem}.yaml"))
-            layers = read_layers(paper if paper.exists() else Path(f"configs/{stem}.yaml"))
+            layers = named_layers(stem)
             config = resolve([*layers, table.settings, changes, {"dataset": name, "k": k}])
             folder = out / name / stem / config.k
             runs += train_repeats(Cache(cache), config, folder, table.folds, table.repeats)

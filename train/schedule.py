@@ -12,7 +12,7 @@ _LARGEST_DECAY = 1.5
 
 def weight_decay(config: TrainConfig, steps_per_epoch: int) -> float:
     """Unless it is set, the decay that would shrink the weights by e in a fixed number of epochs
-    at the full rate. One figure then suits small and large sets alike (Wang and Aitchison 2024)."""
+    at the full rate. One figure then suits small and large sets alike."""
     if config.weight_decay is not None:
         return config.weight_decay
     return min(1 / (config.lr * steps_per_epoch * _EPOCHS_TO_DECAY), _LARGEST_DECAY)

@@ -24,7 +24,7 @@ from train.checkpoint import (
 from train.data.loader import Deal, Loader, Piece, checked_costs
 from train.data.shapes import Shapes
 from train.data.stream import Stream
-from train.device import is_idle, set_up_device
+from train.device import mark_queue, set_up_device
 from train.evaluation import Evaluator
 from train.metrics import higher_is_better
 from train.models import make_model
@@ -71,7 +71,7 @@ class Trainer:
         self.evaluator = Evaluator(self.model, self.loader, stream, self.objective)
         replays = self.device.type == "cuda" and config.runtime.cuda_graphs
         self.shapes = self.choose_shapes() if replays else None
-        self.replay = Replay(self.model, self.losses) if replays else None
+        self.replay = Replay(self.model) if replays else None
         self.progress = Progress()
         self.best: Weights = {}
         self._saved_at = time.monotonic()
@@ -118,9 +118,9 @@ class Trainer:
     def learn(self, piece: Piece, rate: float) -> Tensor | None:
         """Add a piece's gradient. After a batch's last, update and return its summed loss."""
         if self.replay and getattr(piece.inputs, "padded", False):
-            self._batch_loss = self.replay(piece)
+            self._batch_loss = self.replay(piece, self._losses)
         elif piece.inputs is not None:
-            loss, summed = self.losses(piece)
+            loss, summed = self._losses(piece)
             loss.backward()
             self._batch_loss = self._batch_loss + summed
         if not piece.ends_batch:
@@ -133,7 +133,7 @@ class Trainer:
         self._batch_loss = torch.zeros_like(total)
         return total
 
-    def losses(self, piece: Piece) -> tuple[Tensor, Tensor]:
+    def _losses(self, piece: Piece) -> tuple[Tensor, Tensor]:
         """The piece's part of its batch's mean loss, and its summed loss."""
         summed = self.objective.summed_loss(self.model, self.model(piece.inputs), piece.targets)
         return summed / piece.batch_labels.clamp(min=1), summed.detach()
@@ -180,8 +180,9 @@ class Trainer:
             torch.manual_seed(int(salt))
         while loss is None:
             asked = time.perf_counter()
+            is_done = mark_queue(self.device)
             piece = next(pieces)
-            if is_idle(self.device):  # while a GPU has work queued, nothing is lost
+            if is_done():  # while a GPU is still on the step before, nothing is lost
                 state.data_wait_seconds += time.perf_counter() - asked
             loss = self.learn(piece, rate)
         state.step += 1

@@ -1,1 +1,1 @@
-"""The peers that are timed as whole processes. Each imports only what its job needs."""
+"""The peers that are timed as whole processes."""

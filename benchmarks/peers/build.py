@@ -7,17 +7,20 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch_geometric.data import Batch, Data, InMemoryDataset
 
 from benchmarks.peers.read import read_tu
-from benchmarks.pyg_cards import cut_cards, vertex_masks
+from benchmarks.pyg_cards import cut_cards
 from pipeline.cards.deck import Deck, concatenate_decks
 from pipeline.cards.size import CardSize
 from pipeline.store.reader import Cache
 
 
 def with_cards(deck: Deck, row: int, graph: Any) -> Any:
-    cards = Batch.from_data_list(cut_cards(graph, vertex_masks(deck, row, graph.num_nodes)))
+    """With the very cards that kdeck drew, so that PyG need not even sample."""
+    masks = torch.from_numpy(deck.masks(row, graph.num_nodes))
+    cards = Batch.from_data_list(cut_cards(graph, masks))
     return Data(cards.x, cards.edge_index, cards.edge_attr, card=cards.batch)
 
 

@@ -45,10 +45,19 @@ def read_csv(file: Path) -> list[Any]:
 
 
 def read_sdf(file: Path) -> list[Any]:
-    from ogb.utils import smiles2graph
+    import numpy as np
+    from ogb.utils.features import atom_to_feature_vector, bond_to_feature_vector
     from rdkit import Chem
 
-    return [smiles2graph(Chem.MolToSmiles(mol)) for mol in Chem.SDMolSupplier(str(file)) if mol]
+    def arrays(molecule: Any) -> tuple[Any, ...]:
+        bonds = list(molecule.GetBonds())
+        return (
+            np.array([atom_to_feature_vector(atom) for atom in molecule.GetAtoms()]),
+            np.array([bond_to_feature_vector(bond) for bond in bonds]),
+            np.array([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds]),
+        )
+
+    return [arrays(molecule) for molecule in Chem.SDMolSupplier(str(file)) if molecule]
 
 
 if __name__ == "__main__":

@@ -19,15 +19,20 @@ def plan_sizes(plan: Plan) -> Array:
     return sizes
 
 
+def most_classes(sizes: Array) -> int:
+    """The last round's, whose sizes come before their degrees and the vertex and edge rows."""
+    return int(sizes[-4])
+
+
 def pad_plan(plan: Plan, sizes: Array) -> Plan:
     """The plan, which must have its transposes, with these `plan_sizes`. Each must be larger than
     the plan's own, and those that count the same thing must be equal."""
 
-    def repeat_first(rows: Array, length: int) -> Array:
+    def with_zeros(rows: Array, length: int) -> Array:
         return np.concatenate([rows, np.zeros(length - len(rows), rows.dtype)])
 
     indices, lengths = _pad_arrays(plan.indices, plan.lengths, plan.matrices, sizes)
-    vertex_rows, edge_rows = map(repeat_first, (plan.vertex_rows, plan.edge_rows), sizes[-2:])
+    vertex_rows, edge_rows = map(with_zeros, (plan.vertex_rows, plan.edge_rows), sizes[-2:])
     return Plan(indices, lengths, plan.matrices, vertex_rows, edge_rows)
 
 

@@ -196,6 +196,8 @@ def test_marks_are_one_more_feature_on_whole_copies_of_the_graph(k):
     outputs = run(model, examples)
     expected = reference(Cards.of(Batch.from_data_list(copies), torch.tensor(owner)))
     assert_close(outputs, expected)
+    degrees = [d for row in owner for _, d in graphs[row].degree]
+    assert mean_log_degree(examples, marked=True) == pytest.approx(np.log1p(degrees).mean())
     (outputs.square().sum() + expected.square().sum()).backward()
     assert_close(mark.grad, reference.encoder.embeddings[2].weight.grad[1])
 

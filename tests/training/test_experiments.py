@@ -14,8 +14,8 @@ from pipeline.sources.from_networkx import networkx_source
 from pipeline.sources.options import SourceOptions
 from pipeline.splits import TEST, VALID, fold_split
 from tests.helpers import ROOT, TINY, bare
-from train.config_files import read_layers, resolve
-from train.reproduce import Table
+from train.config_files import resolve
+from train.reproduce import Table, named_layers
 from train.run_folder import RunFolder
 from train.wl_kernel import subtree_kernels
 
@@ -47,7 +47,7 @@ def test_every_cell_of_every_table_resolves(path):
     for name, options in table.datasets.items():
         assert sources.default_name(SourceOptions(**{"dataset": name, **options}))
         for stem in table.configs:
-            layers = [*read_layers(Path(f"configs/paper/{stem}.yaml")), table.settings]
+            layers = [*named_layers(stem), table.settings]
             assert all(resolve([*layers, {"dataset": name, "k": k}]).k == k for k in table.ks)
 
 

@@ -14,12 +14,12 @@ from train.trainer import Trainer
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 
-@pytest.fixture
-def make_trainer(toy, run_pipeline):
+@pytest.fixture(params=[False, True], ids=["plain", "overlapped and replayed"])
+def make_trainer(toy, run_pipeline, request):
     run_pipeline("build-deck --dataset ogbg-molhiv --k n-1")
 
     def make(*settings):
-        fast = "runtime.overlap_copies=true", "runtime.cuda_graphs=true"
+        fast = (f"runtime.{key}={request.param}" for key in ("overlap_copies", "cuda_graphs"))
         config = config_with("dataset=ogbg-molhiv", "train.batch_size=8", *fast, *settings)
         return Trainer(Stream(Cache("shards").dataset(), config))
 
@@ -41,8 +41,6 @@ def train(trainer, epochs):
         "model.backbone=pna",
         "model.left_out=mark",
         "model.pooling=scaled_sum",
-        "runtime.cuda_graphs=false",
-        "runtime.overlap_copies=false",
         "train.vertex_budget=200",
     ],
 )
@@ -56,10 +54,9 @@ def test_a_gpu_is_used_and_agrees_with_the_cpu(make_trainer, setting):
     torch.testing.assert_close(results["cuda"], results["cpu"], rtol=1e-5, atol=1e-5)
 
 
-@pytest.mark.parametrize("replayed", [True, False])
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_no_step_waits_for_the_gpu(make_trainer, replayed, precision):
-    trainer = make_trainer(f"runtime.cuda_graphs={replayed}", f"model.precision={precision}")
+def test_no_step_waits_for_the_gpu(make_trainer, precision):
+    trainer = make_trainer(f"model.precision={precision}")
     train(trainer, [0])
     deal = Deal.for_training(4, 0, 0, trainer.shapes)
     torch.cuda.set_sync_debug_mode("error")
@@ -69,7 +66,7 @@ def test_no_step_waits_for_the_gpu(make_trainer, replayed, precision):
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert torch.stack(losses).isfinite().all()
-    assert bool(trainer.replay and trainer.replay.recordings) == replayed
+    assert bool(trainer.replay and trainer.replay.recordings) == trainer.config.runtime.cuda_graphs
 
 
 def test_a_resumed_run_repeats_exactly(make_trainer, tmp_path):

@@ -75,7 +75,7 @@ def test_replayed_steps_train_as_plain_ones_do(toy, run_pipeline, monkeypatch, s
     monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: Tape(replayed.model))
     monkeypatch.setattr(torch.random, "fork_rng", nullcontext)
     replayed.shapes = replayed.choose_shapes()
-    replayed.replay = Replay(replayed.model, replayed.losses)
+    replayed.replay = Replay(replayed.model)
     for trainer in (plain, replayed):
         trainer.model.double()
 

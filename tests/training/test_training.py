@@ -11,6 +11,7 @@ from train.checkpoint import read_tensors
 from train.data.loader import Deal
 from train.data.stream import Stream
 from train.evaluation import Evaluator
+from train.inference.trained import Trained
 from train.run_folder import RunFolder
 from train.trainer import Trainer
 
@@ -113,6 +114,40 @@ def test_dataset_and_k_come_from_flags_then_config_then_the_last_deck(
         assert f"k = {k} (from {origin})" in result.stderr
         assert json.loads(result.stdout)["run"] == f"runs/{dataset}-{k}-1"
     assert json.loads(run_train(TINY).stdout)["run"] == "runs/ogbg-molhiv-n-1-2"
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (["train.steps_per_epoch=100"], 1 / (0.003 * 100 * 15)),
+        (["train.steps_per_epoch=1"], 1.5),
+        (["train.weight_decay=0"], 0),
+    ],
+)
+def test_weight_decay_follows_the_length_of_an_epoch_unless_it_is_set(built, settings, expected):
+    config = config_with("dataset=ogbg-molhiv", *settings)
+    (group,) = Trainer(Stream(Cache("shards").dataset(), config)).optimiser.param_groups
+    assert group["weight_decay"] == pytest.approx(expected)
+
+
+def test_the_sum_readout_is_scaled_by_the_training_graphs_alone(built, toy):
+    trainer = Trainer(Stream(Cache("shards").dataset(), config_with("dataset=ogbg-molhiv")))
+    sizes = [len(graph) for row, graph in enumerate(toy[0]) if row % 5 < 3]
+    assert float(trainer.model.backbone.typical_size) == pytest.approx(np.mean(sizes))
+
+
+def test_a_run_with_marks_predicts_what_it_scored(run_pipeline, run_train):
+    run_pipeline("build-deck --dataset cycles4-48 --k n-1")
+    run_train(f"{TINY} --config configs/marks.yaml --out run")
+    trained, dataset = Trained(RunFolder("run"), "cpu"), Cache("shards").dataset()
+    graphs, _, targets = dataset.read(
+        trained.config.card_size, np.flatnonzero(dataset.read_split() == 1)
+    )
+    chances = trained.predict(graphs)
+    loss = -np.log(np.where(targets, chances, 1 - chances)).mean()
+    best = trained.run.read_history()[trained.run.read_metrics()["epoch"] - 1]
+    assert loss == pytest.approx(best["valid_loss"], rel=1e-4)
+    assert len(np.unique(chances.round(9))) > 1  # without marks, these cubic graphs are all alike
 
 
 def test_early_stopping(built, run_train):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.cards.pad import pad_plan, plan_sizes
+from pipeline.cards.pad import most_classes, pad_plan, plan_sizes
 from pipeline.cards.share import Plan
 from pipeline.graphs import Array
 
@@ -23,7 +23,7 @@ _LARGEST_LAYER = 2**23
 @dataclass(frozen=True)
 class Shapes:
     """The typical batch's sizes, times each power of `_RUNG`. A batch's shape depends on that
-    batch alone, so a resumed run repeats exactly."""
+    batch alone, and not on where a run was resumed."""
 
     typical: Array
     width: int
@@ -37,5 +37,4 @@ class Shapes:
         excess = np.maximum(plan_sizes(plan) * _MARGIN - _SLACK / 2, 1)
         rung = math.ceil(math.log((excess / self.typical).max(), _RUNG))
         sizes = (self.typical * _RUNG**rung).astype(np.int64) + _SLACK
-        last_classes = sizes[-4]  # before their degrees, and the vertex and edge rows
-        return pad_plan(plan, sizes) if last_classes * self.width <= _LARGEST_LAYER else None
+        return pad_plan(plan, sizes) if most_classes(sizes) * self.width <= _LARGEST_LAYER else None

@@ -20,6 +20,7 @@ CONVS: dict[str, type[Conv]] = {"gin": GinConv, "gcn": GcnConv, "pna": PnaConv}
 class Backbone(nn.Module):
     """Each layer is a convolution, batch norm, ReLU and dropout, on one row a colour class."""
 
+    #: The training graphs' mean vertex count, which keeps a sum near the scale of a mean.
     typical_size: Tensor
 
     def __init__(self, config: ModelConfig, schema: Schema) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from torch import Tensor
 
-from pipeline.cards.expand import expand_cards
+from pipeline.cards.expand import expand_cards, marked_cards
 from pipeline.cards.share import Plan, PlanOptions, plan_batch
 from pipeline.cards.size import CardSize
 from pipeline.graphs import Array, budgeted_runs
@@ -65,8 +65,8 @@ class ReconstructionGnn(GraphModel):
 
     def collate(self, examples: Examples, rows: Array, deal: Deal, move: Move) -> Inputs:
         plan, joined = self._plan(examples, rows, deal), self.config.join_graph
-        padded = deal.shapes and deal.shapes.pad(plan)
-        cards = PackedBatch.of(padded or plan, examples.graphs, bool(padded), move)
+        padded_plan = deal.shapes.pad(plan) if deal.shapes else None
+        cards = PackedBatch.of(padded_plan or plan, examples.graphs, padded_plan is not None, move)
         sizes = None
         if self.config.pooling == "scaled_sum":
             taken = examples.take(rows)
@@ -89,19 +89,20 @@ class ReconstructionGnn(GraphModel):
                 check_pooling_factor(self.k, largest, stream.most_cards(largest, limit))
         if convs := [conv for conv in self.backbone.convs if isinstance(conv, PnaConv)]:
             examples, rows = stream.sample(_GRAPHS_FOR_DEGREES)
-            mean = mean_log_degree(examples.take(rows))
+            mean = mean_log_degree(examples.take(rows), marked=self.config.left_out == "mark")
             for conv in convs:
                 conv.mean_log_degree.fill_(mean or 1)  # cards with no edges need no scale
 
 
-def mean_log_degree(examples: Examples) -> float:
+def mean_log_degree(examples: Examples, marked: bool = False) -> float:
     """PNA's δ: the mean of log(degree + 1) over the vertices of all cards."""
     graphs, deck, _ = examples
     total = count = 0.0
     costs = deck.card_counts * (graphs.vertex_counts + graphs.edge_counts)
     for start, stop in budgeted_runs(costs, _ARCS_AT_ONCE):
         part = examples.take(np.arange(start, stop))
-        histogram = np.bincount(np.diff(expand_cards(part.graphs, part.deck).arc_ptr))
+        cards = marked_cards(*part[:2])[0] if marked else expand_cards(*part[:2])
+        histogram = np.bincount(np.diff(cards.arc_ptr))
         total += float(histogram @ np.log1p(np.arange(len(histogram))))
         count += int(histogram.sum())
     return total / count
