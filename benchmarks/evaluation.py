@@ -10,7 +10,7 @@ from benchmarks.contest import Case, Contest
 from benchmarks.floor import floor_milliseconds, rows_saved
 from benchmarks.inputs import CONTINUOUS
 from benchmarks.measure import Bench, Row, alternate
-from benchmarks.training import ROUNDS, against_both
+from benchmarks.training import ROUNDS, against_both, without_onednn
 
 _GRAPHS = 256
 # PyG is fastest on batches that stay in the processor's cache.
@@ -35,13 +35,19 @@ def time_evaluation(contest: Contest, case: Case) -> Row:
     size = _PEER_CARDS_A_BATCH // case.cards
     ready = [contest.ready_made(rows[start : start + size]) for start in range(0, len(rows), size)]
 
+    contest.trainer.model.requires_grad_(False)  # or the floor's counter trips over a view
+
+    def ours(_: int) -> None:
+        evaluator.evaluate("test")
+
     @torch.inference_mode()
     def peer(model: Any, _: int) -> None:
         for cards, _targets in ready:
             model(cards)
 
     sides: list[Callable[[int], object]] = [
-        lambda _: evaluator.evaluate("test"),
+        ours,
+        partial(without_onednn, ours),
         partial(peer, contest.pyg_model.eval()),
         partial(peer, contest.pyg_compiled),
     ]
@@ -49,7 +55,7 @@ def time_evaluation(contest: Contest, case: Case) -> Row:
         f"scoring {len(rows)} graphs: {case}",
         alternate(sides, ROUNDS),
         rows_saved(contest, rows, contest.config.train.eval_batch_size, evaluator.deal),
-        floor_milliseconds(lambda: evaluator.evaluate("test")),
+        floor_milliseconds(lambda: ours(0)),
     )
 
 

@@ -9,6 +9,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks.contest import Contest
 from pipeline.graphs import Array
 from train.data.loader import Deal
+from train.models.linear import linear
 
 
 def floor_milliseconds(work: Callable[[], object], side: int = 1024) -> float:
@@ -18,7 +19,7 @@ def floor_milliseconds(work: Callable[[], object], side: int = 1024) -> float:
     square, seconds = torch.randn(side, side), []
     for _ in range(20):
         started = time.perf_counter()
-        square @ square
+        linear(square, square)
         seconds.append(time.perf_counter() - started)
     return 1e3 * counter.get_total_flops() * min(seconds) / (2 * side**3)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from benchmarks.floor import floor_milliseconds, rows_saved
 from benchmarks.inputs import CONTINUOUS
 from benchmarks.measure import Bench, Row, alternate
 from train.data.loader import Deal
+from train.models import linear
 
 ROUNDS = 3
 _STEPS = {
@@ -28,12 +30,18 @@ _STEPS = {
 }
 
 
+def without_onednn(side: Callable[[int], object], turn: int) -> None:
+    """With the products that PyG's layers use, to show what sharing alone is worth."""
+    with patch.object(linear, "_prefers_onednn", return_value=False):
+        side(turn)
+
+
 def against_both(what: str, times: Sequence[float], saved: float, floor: float) -> Row:
     """The peer is the faster of PyG as it is and compiled."""
-    ours, eager, compiled = times
+    ours, plain, eager, compiled = times
     note = (
         f"eager {eager:.4g}, compiled {compiled:.4g}; rows saved {saved:.1f}×; "
-        f"{ours / floor:.2f}× the floor"
+        f"{ours / floor:.2f}× the floor; without oneDNN {min(eager, compiled) / plain:.2f}×"
     )
     return Row(what, "ms", ours, min(eager, compiled), note)
 
@@ -48,6 +56,7 @@ def time_steps(contest: Contest, what: str) -> Row:
 
     sides: list[Callable[[int], None]] = [
         contest.our_epoch,
+        partial(without_onednn, contest.our_epoch),
         partial(peer, contest.pyg_model),
         partial(peer, contest.pyg_compiled),
     ]

@@ -7,6 +7,7 @@ from pipeline import schema
 from train.config import ModelConfig
 from train.data.batch import CardBatch, Layer
 from train.models.conv import Conv
+from train.models.linear import Linear
 
 
 class GcnConv(Conv):
@@ -23,7 +24,7 @@ class GcnConv(Conv):
     def __init__(self, config: ModelConfig, edges: schema.Features) -> None:
         super().__init__(config, edges)
         # Without edge features, the batch norm that follows would cancel a bias.
-        self.linear = nn.Linear(config.width, config.width, bias=edges.columns > 0)
+        self.linear = Linear(config.width, config.width, bias=edges.columns > 0)
         self.root = nn.Parameter(torch.randn(1, config.width)) if edges.columns else None
 
     def forward(self, h: Tensor, layer: Layer, batch: CardBatch) -> Tensor:

@@ -7,6 +7,7 @@ from pipeline import schema
 from train.config import ModelConfig
 from train.data.batch import CardBatch, Layer
 from train.models.conv import Conv
+from train.models.linear import Linear
 from train.models.norm import WeightedBatchNorm
 
 
@@ -27,9 +28,9 @@ class GinConv(Conv):
         self.aggregation = gin.aggregation
         self.epsilon = nn.Parameter(torch.zeros(1), requires_grad=gin.learn_epsilon)
         inner = width * gin.expansion if gin.mlp_layers == 2 else width
-        self.hidden = nn.Linear(width, inner) if gin.mlp_layers == 2 else None
+        self.hidden = Linear(width, inner) if gin.mlp_layers == 2 else None
         self.norm = WeightedBatchNorm(inner) if gin.mlp_layers == 2 else None
-        self.output = nn.Linear(inner, width)
+        self.output = Linear(inner, width)
 
     @property
     def last_linear(self) -> nn.Linear:

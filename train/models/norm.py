@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from train.data.batch import Census
+from train.models.linear import linear as apply_linear
 
 
 class WeightedBatchNorm(nn.BatchNorm1d):
@@ -42,7 +42,7 @@ class WeightedBatchNorm(nn.BatchNorm1d):
         if linear is None:
             return torch.addcmul(shift, rows, scale)
         weight, bias = linear.weight * scale.unsqueeze(1), shift + scale * linear.bias
-        return functional.linear(rows, weight, bias)
+        return apply_linear(rows, weight, bias)
 
 
 class _Normalise(torch.autograd.Function):

@@ -7,6 +7,7 @@ from pipeline import schema
 from train.config import ModelConfig
 from train.data.batch import CardBatch, Layer
 from train.models.conv import Conv
+from train.models.linear import Linear
 
 _AGGREGATORS, _SCALERS = 4, 3
 _SMALLEST_VARIANCE = 1e-5  # below this the deviation counts as zero, as in PyG
@@ -41,7 +42,7 @@ class PnaConv(Conv):
         self.own_weight = uniform(update_in, towers, part, part)
         self.update_weight = uniform(update_in, towers, _AGGREGATORS * part, _SCALERS * part)
         self.update_bias = uniform(update_in, config.width)
-        self.mix = nn.Linear(config.width, config.width)
+        self.mix = Linear(config.width, config.width)
         self.register_buffer("mean_log_degree", torch.ones(1))
 
     @property

@@ -1,0 +1,38 @@
+"""The linear maps of the message-passing layers, where most of the time goes."""
+
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# oneDNN compiles a kernel for each new shape, which fewer multiplications than this do not repay.
+_LARGE_PRODUCT = 2**27
+
+
+@cache
+def _prefers_onednn() -> bool:
+    """On AMD processors, MKL leaves AVX-512 unused, and runs at half of oneDNN's speed."""
+    processor = torch.cpu.get_capabilities()
+    return "AMD" in processor.get("cpu_name", "") and processor.get("avx512_f", False)
+
+
+def as_convolution(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """torch gives a product to MKL, but a 1 × 1 convolution to oneDNN. The dilation changes no
+    result, and makes it do so on a single thread too."""
+    image = rows.reshape(1, 1, len(rows), -1).permute(0, 3, 1, 2)
+    result = functional.conv2d(image, weight[:, :, None, None], bias, dilation=2)
+    return result.permute(0, 2, 3, 1).reshape(len(rows), -1)
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    large = len(rows) * weight.numel() >= _LARGE_PRODUCT
+    plain = rows.is_cpu and rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    if large and plain and _prefers_onednn():
+        return as_convolution(rows, weight, bias)
+    return functional.linear(rows, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, rows: Tensor) -> Tensor:
+        return linear(rows, self.weight, self.bias)
