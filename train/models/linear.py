@@ -6,8 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# oneDNN compiles a kernel for each new shape, which fewer multiplications than this do not repay.
+# Multiplications, below which a convolution's overhead outweighs its speed.
 _LARGE_PRODUCT = 2**27
+# oneDNN compiles and keeps a kernel for each shape, and thousands of them pin gigabytes of freed
+# memory. So the row count is rounded up to this many binary digits.
+_DIGITS = 4
 
 
 @cache
@@ -20,9 +23,12 @@ def _prefers_onednn() -> bool:
 def as_convolution(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     """torch gives a product to MKL, but a 1 × 1 convolution to oneDNN. The dilation changes no
     result, and makes it do so on a single thread too."""
-    image = rows.reshape(1, 1, len(rows), -1).permute(0, 3, 1, 2)
+    count = len(rows)
+    spare = -count % (1 << max(count.bit_length() - _DIGITS, 0))
+    padded = torch.cat([rows, rows.new_zeros(spare, rows.shape[1])])
+    image = padded.view(1, 1, count + spare, -1).permute(0, 3, 1, 2)
     result = functional.conv2d(image, weight[:, :, None, None], bias, dilation=2)
-    return result.permute(0, 2, 3, 1).reshape(len(rows), -1)
+    return result.permute(0, 2, 3, 1).reshape(count + spare, -1)[:count]
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
