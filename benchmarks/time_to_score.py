@@ -1,8 +1,8 @@
 """How soon the default recipe reaches the validation score of the paper's, on ogbg-molesol.
 
 Run as `python -m benchmarks.time_to_score DATA PAPER_RUNS`, where PAPER_RUNS holds finished runs of
-configs/paper/ogb-gin.yaml at n-1. Each gives a score, and the epochs that it took. One such epoch
-is then timed in PyG, on ready-made batches.
+configs/paper/ogb-gin.yaml at n-1. They give the mean score, and the mean epochs that it took. One
+such epoch is then timed in PyG, on ready-made batches.
 """
 
 import os
@@ -40,15 +40,21 @@ def pyg_epoch_seconds(bench: Bench) -> float:
 def main(bench: Bench, paper_runs: Path) -> None:
     epoch_seconds = pyg_epoch_seconds(bench)
     cache = Path(stored(bench, "molesol", "n-1", 32).folder.url).parent
-    for seed, paper in enumerate(run.read_metrics() for run in find_runs([paper_runs])):
+    papers = [run.read_metrics() for run in find_runs([paper_runs])]
+    score, epochs = np.mean([(paper["valid"], paper["epoch"]) for paper in papers], axis=0)
+    each = ", ".join(f"{paper['valid']:.3f}" for paper in papers)
+    print(
+        f"The paper's recipe scores {score:.3f} ({each}) after {epochs:.0f} epochs, "
+        f"which take {epochs * epoch_seconds:.0f} s in PyG"
+    )
+    for seed in range(len(papers)):
         run = RunFolder(bench.scratch / f"seed{seed}")
         usage = run_python("-m", "train", "--cache", cache, "--seed", seed, "--out", run.path)
         history = run.read_history()
-        first = next((int(row["epoch"]) for row in history if row["valid"] <= paper["valid"]), None)
+        first = next((int(row["epoch"]) for row in history if row["valid"] <= score), None)
         print(
-            f"seed {seed}: the paper's recipe first scores {paper['valid']:.3f} in epoch "
-            f"{paper['epoch']}, after {paper['epoch'] * epoch_seconds:.0f} s in PyG; the default "
-            f"in epoch {first} of {len(history)}, and its process takes {usage.seconds:.0f} s"
+            f"Seed {seed} of the default reaches that in epoch {first} of {len(history)}, and "
+            f"{run.read_metrics()['valid']:.3f} at best; its process takes {usage.seconds:.0f} s"
         )
 
 

@@ -25,7 +25,7 @@ def with_cards(deck: Deck, row: int, graph: Any) -> Any:
 
 
 def read_graphs(folder: Path) -> Any:
-    if (folder / "raw").exists():
+    if (folder / "raw/edge.csv.gz").exists():
         from ogb.io.read_graph_pyg import read_graph_pyg
 
         return read_graph_pyg(str(folder / "raw"), add_inverse_edge=True)

@@ -21,7 +21,7 @@ def read_ogb(folder: Path) -> list[Any]:
 def read_tu(folder: Path) -> Any:
     from torch_geometric.io import read_tu_data
 
-    return read_tu_data(str(folder), folder.name)
+    return read_tu_data(str(folder / "raw"), folder.name)
 
 
 def read_graph6(file: Path) -> list[Any]:

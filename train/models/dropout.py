@@ -1,5 +1,7 @@
 """Dropout, with a faster mask on the CPU."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,5 +17,17 @@ def dropout(rows: Tensor, probability: float, training: bool) -> Tensor:
     dropped = int(probability * _LEVELS)
     words = torch.empty(-(-rows.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
     draws = words.view(torch.int16)[: rows.numel()].view(rows.shape)
-    mask = draws.ge_(dropped - _LEVELS // 2).to(rows.dtype)
-    return rows * mask.mul_(_LEVELS / (_LEVELS - dropped))
+    return _Drop.apply(rows, draws.ge_(dropped - _LEVELS // 2), _LEVELS / (_LEVELS - dropped))
+
+
+class _Drop(torch.autograd.Function):
+    """Keeps its mask as 16-bit integers, where autograd would keep floats."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, mask: Tensor, scale: float) -> Tensor:
+        ctx.mask, ctx.scale = mask, scale
+        return mask.to(rows.dtype).mul_(scale).mul_(rows)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _Drop.apply(gradient, ctx.mask, ctx.scale), None, None

@@ -64,18 +64,20 @@ class _Normalise(torch.autograd.Function):
         torch.addcmul(bias, centred, scale, out=output)
         if relu:
             output.relu_()
-        ctx.save_for_backward(centred, output if relu else None, shares, inverse, scale)
+        ctx.save_for_backward(centred, bias if relu else None, shares, inverse, scale)
         ctx.mark_non_differentiable(mean, variance)
         ctx.set_materialize_grads(False)
         return output, mean, variance
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor, *_: None) -> tuple[Tensor | None, ...]:
-        centred, output, shares, inverse, scale = ctx.saved_tensors
-        if output is not None:
-            gradient = torch.ops.aten.threshold_backward(gradient, output, 0)
+        centred, bias, shares, inverse, scale = ctx.saved_tensors
+        result = torch.empty_like(centred)
+        if bias is not None:  # the ReLU's input is made again, to keep one matrix fewer
+            torch.addcmul(bias, centred, scale, out=result)
+            gradient = torch.ops.aten.threshold_backward(gradient, result, 0)
         # A row's gradient is already the sum over its vertices, so these sums need no weights.
-        result = gradient * centred
+        torch.mul(gradient, centred, out=result)
         weight_gradient, bias_gradient = result.sum(0) * inverse, gradient.sum(0)
         # What flows through the mean and the variance reaches each row in proportion to its share.
         torch.addcmul(bias_gradient, centred, inverse * weight_gradient, out=result)
