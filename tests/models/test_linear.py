@@ -35,7 +35,7 @@ def test_a_model_computes_the_same(monkeypatch, backbone, training):
     model = small_model(schema, "n-1", f"backbone={backbone}").float().train(training)
     inputs = collate(model, examples, range(8))
     expected = step(model, inputs)
-    monkeypatch.setattr(linear, "_LARGE_PRODUCT", 1)
+    monkeypatch.setattr(linear, "_LARGE_WITH_GRADIENTS", 1)
     monkeypatch.setattr(linear, "_prefers_onednn", lambda: True)
     monkeypatch.setattr(linear, "functional", SimpleNamespace(conv2d=functional.conv2d))
     torch.testing.assert_close(step(model, inputs), expected, rtol=1e-3, atol=1e-3)

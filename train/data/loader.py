@@ -26,7 +26,7 @@ _CORES_A_THREAD = 4
 _ALL_CARDS = 2**62
 # One graph's cards are never split, so this bounds the memory of a piece.
 _MAX_COST = 2**22
-_COST_TO_SCORE = 50_000
+_COST_TO_SCORE = 32_000
 # Handing work between threads costs about 0.1 ms, so small pieces go a few to a job.
 _COST_A_JOB, _PIECES_A_JOB = 50_000, 8
 

@@ -56,6 +56,12 @@ def _multiply(ptr: Tensor, index: Tensor, rows: Tensor) -> Tensor:
     return _bags(rows, ptr, index, _SUM)[0]
 
 
+def _multiply_transposed(matrix: SparseMatrix, rows: Tensor) -> Tensor:
+    if not len(matrix.transposed_ptr):
+        raise RuntimeError("this batch was planned for evaluation, and has no gradients")
+    return _multiply(matrix.transposed_ptr, matrix.transposed_index, rows)
+
+
 def sum_in_stretches(ptr: Tensor, index: Tensor, rows: Tensor) -> Tensor:
     """A GPU gives each row to one warp, so long rows are cut up, and their parts summed after."""
     count = partial(torch.arange, dtype=ptr.dtype, device=ptr.device)
@@ -74,10 +80,25 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        matrix = ctx.matrix
-        if not len(matrix.transposed_ptr):
-            raise RuntimeError("this batch was planned for evaluation, and has no gradients")
-        return _multiply(matrix.transposed_ptr, matrix.transposed_index, gradient), None
+        return _multiply_transposed(ctx.matrix, gradient), None
+
+
+class GatheredSum(torch.autograd.Function):
+    """`first @ a + second @ b` for matrices with one entry a row, written in a single pass."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, first: SparseMatrix, a: Tensor, second: SparseMatrix, b: Tensor
+    ) -> Tensor:
+        ctx.matrices = first, second
+        index = torch.stack([first.index, second.index + len(a)], dim=1).flatten()
+        ptr = torch.arange(0, len(index) + 1, 2, dtype=index.dtype, device=index.device)
+        return _multiply(ptr, index, torch.cat([a, b]))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        a, b = (_multiply_transposed(matrix, gradient) for matrix in ctx.matrices)
+        return None, a, None, b
 
 
 class _Maximum(torch.autograd.Function):

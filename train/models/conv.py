@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from pipeline import schema
 from train.config import ModelConfig
 from train.data.batch import CardBatch, Layer
+from train.data.sparse import GatheredSum
 from train.models.encoder import FeatureEncoder
 
 
@@ -34,4 +35,6 @@ class Conv(nn.Module):
         """ReLU(h_u + e_uv) for each distinct message, or h_u where edges have no features."""
         if self.edge_encoder is None:
             return h
-        return (layer.source @ h).add_(layer.edge @ self.edge_encoder(batch.edges)).relu_()
+        return GatheredSum.apply(
+            layer.source, h, layer.edge, self.edge_encoder(batch.edges)
+        ).relu_()

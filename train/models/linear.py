@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 # Multiplications, below which a convolution's overhead outweighs its speed.
-_LARGE_PRODUCT = 2**27
+_LARGE_PRODUCT, _LARGE_WITH_GRADIENTS = 2**25, 2**27
 # oneDNN compiles and keeps a kernel for each shape, and thousands of them pin gigabytes of freed
 # memory. So the row count is rounded up to this many binary digits.
 _DIGITS = 4
@@ -32,7 +32,8 @@ def as_convolution(rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    large = len(rows) * weight.numel() >= _LARGE_PRODUCT
+    limit = _LARGE_WITH_GRADIENTS if torch.is_grad_enabled() else _LARGE_PRODUCT
+    large = len(rows) * weight.numel() >= limit
     plain = rows.is_cpu and rows.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     if large and plain and _prefers_onednn():
         return as_convolution(rows, weight, bias)

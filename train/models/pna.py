@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from pipeline import schema
 from train.config import ModelConfig
 from train.data.batch import CardBatch, Layer
+from train.data.sparse import GatheredSum
 from train.models.conv import Conv
 from train.models.linear import Linear
 
@@ -53,7 +54,7 @@ class PnaConv(Conv):
         messages = (h @ torch.block_diag(*self.source_weight)).to(h.dtype)
         if self.edge_encoder is not None:
             edges = (self.edge_encoder(batch.edges) @ self.edge_weight).to(h.dtype)
-            messages = (layer.source @ messages).add_(layer.edge @ edges)
+            messages = GatheredSum.apply(layer.source, messages, layer.edge, edges)
         degrees = layer.incoming.row_lengths(h)
         offset = layer.own @ _by_tower(h, self.target_weight, self.message_bias)
         aggregates = _aggregate(messages, offset * (degrees > 0), layer)
