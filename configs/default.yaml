@@ -35,7 +35,8 @@ model:
 
 train:
   epochs: 60
-  patience: 30              # stop after this many epochs without a better validation score; or null
+  patience: auto            # stop after this many epochs without a better validation score; null
+                            # is never, and auto is half of `epochs`, but at least 30
   batch_size: 32
   steps_per_epoch: null     # null is one pass over the training graphs
   cards: 4                  # drawn from a graph's stored cards at each step; null is all

@@ -64,7 +64,7 @@ class ModelConfig(Record):
 
 class TrainConfig(Record):
     epochs: Count
-    patience: Count | None
+    patience: Count | Literal["auto"] | None
     batch_size: Count
     steps_per_epoch: Count | None
     cards: Count | None

@@ -49,7 +49,7 @@ def plot_scores(results: Sequence[Result], path: Path) -> None:
 def plot_curves(results: Sequence[Result], path: Path) -> None:
     for axes, group in _panels(results, path):
         for result in group:
-            curves = result.curves("valid")
+            curves = result.curves()
             epochs = np.arange(curves.shape[1]) + 1
             (line,) = axes.plot(epochs, curves.mean(axis=0), label=_label(result))
             axes.fill_between(

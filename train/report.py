@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pipeline.graphs import Array
+from pipeline.progress import log
 from train.config import Config
 from train.metrics import higher_is_better
 from train.run_folder import RunFolder
@@ -30,15 +31,18 @@ class Result:
     def scores(self, key: str) -> Array:
         return np.array([run.read_metrics()[key] for run in self.runs])
 
-    def curves(self, column: str) -> Array:
-        """[runs, epochs], as far as the shortest run went."""
-        histories = [run.read_history() for run in self.runs]
-        return np.array([[row[column] for row in rows] for rows in zip(*histories, strict=False)]).T
+    def curves(self) -> Array:
+        """[runs, epochs] of validation scores. A run that stopped early stays at its chosen one."""
+        histories = [[row["valid"] for row in run.read_history()] for run in self.runs]
+        curves = np.repeat(self.scores("valid")[:, None], max(map(len, histories)), axis=1)
+        for curve, history in zip(curves, histories, strict=True):
+            curve[: len(history)] = history
+        return curves
 
     def best_epoch_mean(self) -> Array:
         """The held-out folds' scores at the epoch where their mean is best. This is the figure
         of Xu et al. 2019. It is optimistic, since the same graphs choose the epoch."""
-        curves = self.curves("valid")
+        curves = self.curves()
         sign = 1 if higher_is_better(self.metric) else -1
         return curves[:, np.argmax(sign * curves.mean(axis=0))]
 
@@ -48,8 +52,9 @@ def summarise(runs: Iterable[RunFolder]) -> list[Result]:
     for run in runs:
         config = run.read_config()
         settings = config.model_dump_json(exclude=_REPEAT_KEYS) + run.read_record().data
-        # The same seed and fold twice is one measurement, not two.
-        groups.setdefault(settings, {}).setdefault((config.seed, config.fold), run)
+        first = groups.setdefault(settings, {}).setdefault((config.seed, config.fold), run)
+        if first.path.resolve() != run.path.resolve():
+            log.warning("Leaving out %s: it has the settings and seed of %s", run.path, first.path)
     results = []
     for group in groups.values():
         members = [group[key] for key in sorted(group)]
@@ -61,7 +66,10 @@ def summarise(runs: Iterable[RunFolder]) -> list[Result]:
 
 
 def model_name(config: Config) -> str:
-    return config.model.backbone if config.model.kind == "gnn" else config.model.kind
+    model = config.model
+    if model.kind != "gnn":
+        return model.kind
+    return f"{model.backbone}, marks" if model.left_out == "mark" else model.backbone
 
 
 def k_order(config: Config) -> tuple[bool, int]:

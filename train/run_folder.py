@@ -96,8 +96,9 @@ class RunFolder:
         same = self._holds(record)
         if not same and not overwrite and any((self.path / name).exists() for name in _FILES):
             raise KdeckError(
-                f"{self.path} holds another run. Choose another --out, delete it, or train with "
-                f"--overwrite. To resume that run, give --config {self.path / CONFIG}"
+                f"{self.path} holds another run. Choose another --out, or delete it. A plain "
+                "`python -m train` can replace it with --overwrite, or resume it with "
+                f"--config {self.path / CONFIG}"
             )
         if not same or (overwrite and (self.is_finished or not self._can_resume())):
             for name in _FILES:

@@ -1,4 +1,4 @@
-"""The learning rate, as a pure function of the step, and the weight decay."""
+"""The learning rate, as a pure function of the step, the weight decay and the patience."""
 
 import math
 
@@ -8,6 +8,7 @@ _WARM_UP = 0.1
 _EPOCHS_TO_DECAY = 15
 # Adam cannot hold a weight above 1 / decay, so a tiny set or a low rate must not raise it further.
 _LARGEST_DECAY = 1.5
+_LEAST_PATIENCE = 30
 
 
 def weight_decay(config: TrainConfig, steps_per_epoch: int) -> float:
@@ -16,6 +17,13 @@ def weight_decay(config: TrainConfig, steps_per_epoch: int) -> float:
     if config.weight_decay is not None:
         return config.weight_decay
     return min(1 / (config.lr * steps_per_epoch * _EPOCHS_TO_DECAY), _LARGEST_DECAY)
+
+
+def patience(config: TrainConfig) -> float:
+    """Scores stall while the rate is high, so a longer schedule needs a longer wait."""
+    if config.patience == "auto":
+        return max(config.epochs // 2, _LEAST_PATIENCE)
+    return config.patience or math.inf
 
 
 def learning_rate(config: TrainConfig, epoch: int, step: int, steps_per_epoch: int) -> float:

@@ -32,7 +32,7 @@ from train.objective import Objective, training_moments
 from train.ranks import join_ranks
 from train.replay import Replay
 from train.run_folder import CHECKPOINT, WEIGHTS, RunFolder
-from train.schedule import learning_rate, weight_decay
+from train.schedule import learning_rate, patience, weight_decay
 
 # Reading the loss waits for a GPU, so it is read only now and then.
 _STEPS_BETWEEN_LOSS_CHECKS = 50
@@ -104,6 +104,8 @@ class Trainer:
             self.train_epoch(run)
             self._close_epoch(run, started)
             self._save_if_due(run)
+        if self.progress.epoch < self.config.train.epochs:
+            log.info("Stopping early: no better score since epoch %d", self.progress.best_epoch)
         run.write(WEIGHTS, encode_tensors(self.best))
         run.write_history(self.progress.history)
         self.model.load_state_dict(self.best)
@@ -140,9 +142,7 @@ class Trainer:
 
     def _is_done(self) -> bool:
         train, epoch = self.config.train, self.progress.epoch
-        return epoch >= train.epochs or epoch - self.progress.best_epoch >= (
-            train.patience or math.inf
-        )
+        return epoch >= train.epochs or epoch - self.progress.best_epoch >= patience(train)
 
     def train_epoch(self, run: RunFolder) -> None:
         train, state, length = self.config.train, self.progress, self.stream.steps_per_epoch

@@ -106,7 +106,7 @@ def test_a_finished_run_is_never_overwritten_unasked(run_train):
     run_train(f"{TINY} --out run")
     before = snapshot("run")
     assert "already finished" in run_train(f"{TINY} --out run").stderr
-    assert "train with --overwrite" in run_train(f"{TINY} --out run --seed 1", fails=True).stderr
+    assert "it with --overwrite" in run_train(f"{TINY} --out run --seed 1", fails=True).stderr
     assert snapshot("run") == before
     run_train(f"{TINY} --out run --seed 1 --overwrite")
     assert snapshot("run")["weights.safetensors"] != before["weights.safetensors"]

@@ -1,6 +1,7 @@
 """Folds, repeats, reports, the papers' tables and the WL kernel."""
 
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from pipeline.sources.options import SourceOptions
 from pipeline.splits import TEST, VALID, fold_split
 from tests.helpers import ROOT, TINY, bare
 from train.config_files import resolve
+from train.report import summarise
 from train.reproduce import Table, named_layers
-from train.run_folder import RunFolder
+from train.run_folder import RunFolder, find_runs
 from train.wl_kernel import subtree_kernels
 
 
@@ -39,6 +41,25 @@ def test_folds_and_seeds_in_one_command_and_their_report(toy, run_pipeline, run_
     _, _, plain, cards = run_train("report runs --output out").stdout.splitlines()
     assert summary in cards and "runs/plain" in plain
     assert all(Path("out", name).stat().st_size > 5000 for name in ("scores.png", "curves.png"))
+
+
+def test_folds_that_stop_early_do_not_cut_the_others_short(toy, run_pipeline, run_train):
+    run_pipeline("build-deck --dataset ogbg-molhiv --k n-1")
+    run_train(f"{TINY} --folds 4 --epochs 30 --set train.patience=1 --out runs")
+    (result,) = summarise(find_runs([Path("runs")]))
+    lengths = [len(run.read_history()) for run in result.runs]
+    assert min(lengths) < max(lengths) == result.curves().shape[1]
+    assert result.curves()[np.argmin(lengths), -1] == result.scores("valid")[np.argmin(lengths)]
+
+
+def test_configs_add_up_and_the_report_names_marks_and_repeats(toy, run_pipeline, run_train):
+    run_pipeline("build-deck --dataset ogbg-molhiv --k n-1")
+    Path("own.yaml").write_text("model: {dropout: 0.25}")
+    run_train(f"{TINY} --config configs/marks.yaml --config own.yaml --out runs/a")
+    assert RunFolder("runs/a").read_config().model.dropout == 0.25
+    shutil.copytree("runs/a", "runs/b")
+    report = run_train("report runs")
+    assert "| gin, marks |" in report.stdout and "Leaving out runs/b" in report.stderr
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/tables/*.yaml")), ids=lambda p: p.name)

@@ -13,6 +13,7 @@ from train.data.stream import Stream
 from train.evaluation import Evaluator
 from train.inference.trained import Trained
 from train.run_folder import RunFolder
+from train.schedule import patience
 from train.trainer import Trainer
 
 
@@ -151,8 +152,14 @@ def test_a_run_with_marks_predicts_what_it_scored(run_pipeline, run_train):
 
 
 def test_early_stopping(built, run_train):
-    metrics = json.loads(run_train(f"{TINY} --epochs 200 --set train.patience=2 --out run").stdout)
-    assert len(RunFolder("run").read_history()) == metrics["epoch"] + 2
+    result = run_train(f"{TINY} --epochs 200 --set train.patience=2 --out run")
+    assert len(RunFolder("run").read_history()) == json.loads(result.stdout)["epoch"] + 2
+    assert "Stopping early" in result.stderr
+
+
+@pytest.mark.parametrize(("epochs", "expected"), [(25, 30), (60, 30), (200, 100)])
+def test_the_default_patience_grows_with_the_schedule(epochs, expected):
+    assert patience(config_with(f"train.epochs={epochs}").train) == expected
 
 
 def test_the_scaled_sum_is_refused_where_its_factor_passes_a_million(run_pipeline, run_train):

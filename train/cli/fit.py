@@ -25,7 +25,9 @@ def fit(
     cache: CacheOption = "shards/",
     dataset: StoredDatasetOption = None,
     k: Annotated[str | None, Option(help=K_HELP)] = None,
-    config: Annotated[Path | None, Option(help="A YAML file of changes to the defaults.")] = None,
+    config: Annotated[
+        list[Path] | None, Option(help="A YAML file of changes to the defaults; repeatable.")
+    ] = None,
     seed: Annotated[int | None, Option(help="Seed of the weights and the order.")] = None,
     epochs: Annotated[int | None, Option(help="The most epochs to train.")] = None,
     assignments: SetOption = None,
@@ -49,7 +51,8 @@ def fit(
     if epochs is not None:
         flags = merge(flags, {"train": {"epochs": epochs}})
     store = Cache(cache)
-    settings = choose_config(store, read_layers(config) if config else [], flags)
+    layers = [layer for file in config or () for layer in read_layers(file)]
+    settings = choose_config(store, layers, flags)
     if folds or repeats > 1:
         out = out or default_folder(settings)
         print_table(train_repeats(store, settings, out, folds, repeats, overwrite))
